@@ -1,0 +1,64 @@
+/*
+ * action.c
+ *		What all kinds of action have in common.
+ */
+#include "postgres.h"
+
+#include "action/action.h"
+#include "util/errors.h"
+#include "util/json.h"
+
+const char *const cw_action_kinds[] = {"sql", "call", "http", "workflow", NULL};
+
+ActionKind
+cw_action_kind(Jsonb *action)
+{
+	char *kind = cw_json_field_text(action, "kind");
+
+	for (int i = 0; kind != NULL && cw_action_kinds[i] != NULL; i++)
+	{
+		if (pg_strcasecmp(kind, cw_action_kinds[i]) == 0)
+			return (ActionKind) i;
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("action must be an object whose \"kind\" is sql, call, http or workflow"),
+			errhint("Build it with cron_sql(), cron_call(), cron_http() or cron_workflow()."));
+}
+
+static bool
+is_listed(const char *word, const char *const *words)
+{
+	while (*words != NULL && strcmp(word, *words) != 0)
+		words++;
+	return *words != NULL;
+}
+
+void
+cw_action_check_fields(Jsonb *action, const char *const *fields)
+{
+	JsonbIterator *members = cw_json_members(cw_json_root(action));
+	JsonbValue value;
+	char *key;
+
+	while (cw_json_next_member(&members, &key, &value))
+	{
+		if (strcmp(key, "kind") != 0 && !is_listed(key, fields))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("action has an unknown field \"%s\"", key),
+					cw_hint_closest_word(key, fields));
+	}
+}
+
+char *
+cw_action_string(Jsonb *action, const char *field, bool required)
+{
+	JsonbValue *value = cw_json_field(action, field);
+
+	if (value == NULL && required)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be null", field));
+	if (value != NULL && value->type != jbvString)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be a string", field));
+	return cw_json_text(value);
+}

@@ -1,0 +1,42 @@
+/*
+ * outcome.h
+ *		How an attempt ended.
+ */
+#ifndef CW_OUTCOME_H
+#define CW_OUTCOME_H
+
+#include "datatype/timestamp.h"
+#include "utils/jsonb.h"
+
+typedef enum RunStatus
+{
+	RUN_SUCCEEDED,
+	RUN_FAILED,
+	RUN_TIMED_OUT,
+	RUN_CANCELLED,
+	RUN_SKIPPED,
+	RUN_MISSED
+} RunStatus;
+
+/* Indexed by RunStatus, and NULL-terminated. */
+extern const char *const cw_run_statuses[];
+
+typedef struct Outcome
+{
+	RunStatus status;
+	Jsonb *result;			/* may be NULL, and may be set on a failure too */
+	const char *error_code; /* a SQLSTATE, "http_503", "dns", ...; else NULL */
+	const char *error;
+	const char *error_detail; /* detail, hint and context, a line each */
+	int64 retry_after;		  /* microseconds that the other side asked for, or 0 */
+
+	/* The engine fills in these.  started_at is CW_NO_TIME if it never began. */
+	TimestampTz started_at;
+	TimestampTz finished_at;
+	int32 pid;
+} Outcome;
+
+extern Outcome cw_outcome(RunStatus status, const char *error_code, const char *error);
+extern Outcome cw_outcome_from_error(const ErrorData *error);
+
+#endif /* CW_OUTCOME_H */

@@ -1,0 +1,16 @@
+/*
+ * compat.h
+ *		Every difference between the PostgreSQL versions that we build on.
+ */
+#ifndef CW_COMPAT_H
+#define CW_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "cron_workflow needs PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#endif /* CW_COMPAT_H */

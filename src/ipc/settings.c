@@ -1,0 +1,68 @@
+/*
+ * settings.c
+ *		The cron_workflow.* configuration parameters.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "datatype/timestamp.h"
+#include "utils/guc.h"
+
+#include "ipc/settings.h"
+
+bool cw_enabled = true;
+int cw_max_sql_workers = 4;
+int cw_max_http_requests = 256;
+int cw_max_http_requests_per_host = 64;
+char *cw_http_allow;
+char *cw_http_proxy;
+char *cw_http_ca_file;
+int cw_http_max_response = 1024 * 1024;
+int cw_history_ttl = 30 * SECS_PER_DAY;
+int cw_poll_interval = 60 * 1000;
+
+/* The variable's initial value is the default. */
+static void
+define_int(const char *name, const char *description, int *variable, int min, int max, int unit)
+{
+	DefineCustomIntVariable(name, description, NULL, variable, *variable, min, max, PGC_SIGHUP,
+							unit, NULL, NULL, NULL);
+}
+
+static void
+define_string(const char *name, const char *description, char **variable, int flags,
+			  GucStringCheckHook check)
+{
+	DefineCustomStringVariable(name, description, NULL, variable, "", PGC_SIGHUP, flags, check,
+							   NULL, NULL);
+}
+
+void
+cw_define_settings(void)
+{
+	DefineCustomBoolVariable("cron_workflow.enabled", "Lets ticks fire and runs start.", NULL,
+							 &cw_enabled, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
+	define_int("cron_workflow.max_sql_workers", "Sets how many SQL runs may execute at once.",
+			   &cw_max_sql_workers, 1, CW_MAX_SQL_WORKERS, 0);
+	define_int("cron_workflow.max_http_requests", "Sets how many requests may be in flight.",
+			   &cw_max_http_requests, 1, CW_MAX_HTTP_REQUESTS, 0);
+	define_int("cron_workflow.max_http_requests_per_host",
+			   "Sets how many requests may be in flight to one host.",
+			   &cw_max_http_requests_per_host, 1, CW_MAX_HTTP_REQUESTS, 0);
+	define_string("cron_workflow.http_allow",
+				  "Lists the private address ranges that non-superusers may reach.",
+				  &cw_http_allow, GUC_LIST_INPUT, NULL);
+	define_string("cron_workflow.http_proxy", "Sets the proxy that requests go through.",
+				  &cw_http_proxy, GUC_SUPERUSER_ONLY, NULL);
+	define_string("cron_workflow.http_ca_file",
+				  "Sets the file of certificate authorities to trust.", &cw_http_ca_file,
+				  GUC_SUPERUSER_ONLY, NULL);
+	define_int("cron_workflow.http_max_response", "Sets how much of a response body is read.",
+			   &cw_http_max_response, 0, 64 * 1024 * 1024, GUC_UNIT_BYTE);
+	define_int("cron_workflow.history_ttl", "Sets how long runs with no job are kept.",
+			   &cw_history_ttl, 0, INT_MAX, GUC_UNIT_S);
+	define_int("cron_workflow.poll_interval", "Sets the scheduler's longest sleep.",
+			   &cw_poll_interval, 100, INT_MAX, GUC_UNIT_MS);
+	MarkGUCPrefixReserved("cron_workflow");
+}

@@ -1,0 +1,24 @@
+/*
+ * settings.h
+ *		The cron_workflow.* configuration parameters.
+ */
+#ifndef CW_SETTINGS_H
+#define CW_SETTINGS_H
+
+#define CW_MAX_SQL_WORKERS 256
+#define CW_MAX_HTTP_REQUESTS 4096
+
+extern bool cw_enabled;
+extern int cw_max_sql_workers;
+extern int cw_max_http_requests;
+extern int cw_max_http_requests_per_host;
+extern char *cw_http_allow;
+extern char *cw_http_proxy;
+extern char *cw_http_ca_file;
+extern int cw_http_max_response; /* bytes */
+extern int cw_history_ttl;		 /* seconds */
+extern int cw_poll_interval;	 /* milliseconds */
+
+extern void cw_define_settings(void);
+
+#endif /* CW_SETTINGS_H */

@@ -1,0 +1,26 @@
+/*
+ * clock.h
+ *		Instants that may be absent, and durations that survive a clock step.
+ */
+#ifndef CW_CLOCK_H
+#define CW_CLOCK_H
+
+#include "datatype/timestamp.h"
+#include "portability/instr_time.h"
+
+/* No instant: NULL in a table. */
+#define CW_NO_TIME DT_NOBEGIN
+
+#define CW_MSEC INT64CONST(1000)
+
+/* Microseconds on a clock that all processes share and that never steps. */
+static inline int64
+cw_monotonic_now(void)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	return (int64) INSTR_TIME_GET_MICROSEC(now);
+}
+
+#endif /* CW_CLOCK_H */
