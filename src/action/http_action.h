@@ -8,10 +8,38 @@
 #include "nodes/pg_list.h"
 #include "utils/jsonb.h"
 
+#include "util/url.h"
+
 /* In a URL or header value, stands for a "{" that opens no placeholder. */
 #define CW_LITERAL_BRACE "{{lbrace}}"
 
+typedef struct HttpHeader
+{
+	char *name;
+	char *value;
+} HttpHeader;
+
+/* An action with its secrets filled in.  All of its text is UTF-8. */
+typedef struct HttpAction
+{
+	char *method;
+	char *url;
+	Url url_parts;
+	bool secret_host; /* a secret stands before the URL's path */
+	List *headers;	  /* of HttpHeader */
+	char *body;		  /* NULL if there is none */
+	bool body_is_json;
+	char *sign_with;
+	bool follow_redirects;
+} HttpAction;
+
 extern void cw_http_action_check(Jsonb *action);
+
+/* secrets maps names to values, and may be NULL.  No error quotes a value. */
+extern void cw_http_action_read(Jsonb *action, Jsonb *secrets, HttpAction *result);
+
+/* Does this status count as success? */
+extern bool cw_http_action_expects(Jsonb *action, int status);
 
 /* The names (char *) of the secrets that it uses, sign_with included. */
 extern List *cw_http_action_secrets(Jsonb *action);

@@ -10,6 +10,8 @@
 #include "utils/guc.h"
 
 #include "ipc/settings.h"
+#include "util/address.h"
+#include "util/url.h"
 
 bool cw_enabled = true;
 int cw_max_sql_workers = 4;
@@ -21,6 +23,42 @@ char *cw_http_ca_file;
 int cw_http_max_response = 1024 * 1024;
 int cw_history_ttl = 30 * SECS_PER_DAY;
 int cw_poll_interval = 60 * 1000;
+
+static bool
+check_http_allow(char **value, void **extra, GucSource source)
+{
+	const char *list = *value;
+	AddressRange range;
+
+	while (cw_next_range(&list, &range))
+		;
+	if (*list == '\0')
+		return true;
+	GUC_check_errdetail("\"%.*s\" is not an IP address or a CIDR range.", (int) strcspn(list, ", "),
+						list);
+	GUC_check_errhint("Write a list such as '10.1.0.0/16, 192.168.0.7, fd00::/8'.");
+	return false;
+}
+
+static bool
+check_http_proxy(char **value, void **extra, GucSource source)
+{
+	static const char *const schemes[] = {"http", "https", "socks5", "socks5h"};
+	const char *problem;
+	Url url;
+
+	if (**value == '\0')
+		return true;
+	problem = cw_parse_url(strstr(*value, "://") ? *value : psprintf("http://%s", *value), &url);
+	for (size_t i = 0; problem == NULL && i < lengthof(schemes); i++)
+	{
+		if (strcmp(url.scheme, schemes[i]) == 0)
+			return true;
+	}
+	GUC_check_errdetail("%s", problem ? problem : "The scheme is not http, https, socks5 or socks5h.");
+	GUC_check_errhint("Write a URL such as 'http://proxy.example.com:3128'.");
+	return false;
+}
 
 /* The variable's initial value is the default. */
 static void
@@ -52,9 +90,9 @@ cw_define_settings(void)
 			   &cw_max_http_requests_per_host, 1, CW_MAX_HTTP_REQUESTS, 0);
 	define_string("cron_workflow.http_allow",
 				  "Lists the private address ranges that non-superusers may reach.",
-				  &cw_http_allow, GUC_LIST_INPUT, NULL);
+				  &cw_http_allow, GUC_LIST_INPUT, check_http_allow);
 	define_string("cron_workflow.http_proxy", "Sets the proxy that requests go through.",
-				  &cw_http_proxy, GUC_SUPERUSER_ONLY, NULL);
+				  &cw_http_proxy, GUC_SUPERUSER_ONLY, check_http_proxy);
 	define_string("cron_workflow.http_ca_file",
 				  "Sets the file of certificate authorities to trust.", &cw_http_ca_file,
 				  GUC_SUPERUSER_ONLY, NULL);
