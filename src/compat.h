@@ -13,4 +13,11 @@
 #include "varatt.h"
 #endif
 
+/* A WaitEventSet that lasts until it is freed. */
+#if PG_VERSION_NUM >= 170000
+#define cw_create_lasting_wait_set(size) CreateWaitEventSet(NULL, size)
+#else
+#define cw_create_lasting_wait_set(size) CreateWaitEventSet(TopMemoryContext, size)
+#endif
+
 #endif /* CW_COMPAT_H */
