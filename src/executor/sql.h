@@ -24,11 +24,23 @@ extern void cw_sql_check_objects(Jsonb *action);
  * with cw_sql_commit(), or AbortOutOfAnyTransaction(), then cw_sql_reset().
  *
  * The caller has already connected to the action's "database".
+ *
+ * That transaction may be committed at once, to put the settings in force: keep
+ * no lock, relation or memory in it.  The one that is open on return may be
+ * another, with whatever role, search_path and isolation the action left, and
+ * has no active snapshot.  On a "server", the last remote transaction is open
+ * too.  So cw_sql_commit() can fail, and can wait: keep it interruptible.
+ *
+ * After an error, abort before freeing the memory context.
  */
 extern Jsonb *cw_sql_execute(Jsonb *action, const char *search_path);
 extern void cw_sql_commit(void);
 
-/* Leaves the session as DISCARD ALL would.  Call it outside any transaction. */
+/*
+ * Leaves the session as DISCARD ALL would, and cancels an unfinished remote
+ * query.  Call it outside any transaction, with no cancel pending.  If it
+ * raises an error, the process must serve no further run.
+ */
 extern void cw_sql_reset(void);
 
 #endif /* CW_SQL_H */
