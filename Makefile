@@ -1,21 +1,88 @@
-EXTENSION = cron_workflow
-EXTVERSION = 0.1.0
+# cron_compat is a second, SQL-only extension.  The two share a version.
+EXTENSION = $(basename $(wildcard *.control))
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" cron_workflow.control)
 
 MODULE_big = cron_workflow
 SOURCES = $(sort $(filter-out src/console/%,$(wildcard src/*.c src/*/*.c)))
-OBJS = $(SOURCES:.c=.o)
+OBJDIR = build/$(VERSION)$(if $(SANITIZE),-sanitize)
+OBJS = $(SOURCES:%.c=$(OBJDIR)/%.o)
 
-# The extension script is these files, joined in the order of their numbers.
-SCHEMA = $(sort $(wildcard src/schema/[0-9]*.sql))
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+DATA = $(wildcard src/schema/updates/*--*--*.sql)
+DATA_built = $(EXTENSION:%=%--$(EXTVERSION).sql)
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=cron_workflow --encoding=UTF8
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
 SHLIB_LINK = $(libpq) -lcurl
+EXTRA_CLEAN = build
+
+ifdef SANITIZE
+PG_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -U_FORTIFY_SOURCE
+endif
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 override with_llvm = no
 include $(PGXS)
 
-$(DATA_built): $(SCHEMA)
-	cat $^ > $@
+# Each server version has its own objects, so the library is linked again when the version changes.
+$(OBJDIR)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(shlib): build/linked
+
+build/linked: FORCE
+	@mkdir -p $(@D)
+	@echo $(OBJS) | cmp -s - $@ || echo $(OBJS) > $@
+
+-include $(OBJS:.o=.d)
+
+# An extension's script is the files of a folder, joined in the order of their numbers.
+cron_workflow--$(EXTVERSION).sql: src/schema $(sort $(wildcard src/schema/[0-9]*.sql))
+	cat $(filter %.sql,$^) > $@
+
+cron_compat--$(EXTVERSION).sql: src/schema/compat $(sort $(wildcard src/schema/compat/*.sql))
+	cat $(filter %.sql,$^) > $@
+
+C_FILES = $(sort $(wildcard src/*.[ch] src/*/*.[ch]))
+SCRIPT_FILES = $(wildcard scripts/* .ci/*)
+SHELL_FILES = $(shell grep -ls -e '^.!.*bash' -e 'shellcheck shell=' $(SCRIPT_FILES))
+TYPED_PYTHON = test/support $(wildcard bench/*.py scripts/*.py)
+
+format: ## Lay out the C sources
+	clang-format -i $(C_FILES)
+
+lint: lint-warnings lint-format lint-tidy lint-shell lint-python ## Run every static check
+
+lint-warnings:
+	$(MAKE) -s OBJDIR=build/$(VERSION)-lint COPT=-Werror objects
+
+objects: override CFLAGS += $(CFLAGS_SL)
+objects: $(OBJS)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: ## Run clang-tidy alone; SOURCES=... picks the files
+	clang-tidy --quiet $(SOURCES) -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS))
+
+lint-shell:
+	shellcheck --external-sources $(SHELL_FILES)
+
+lint-python:
+	flake8
+	mypy $(TYPED_PYTHON)
+
+help: ## List the targets
+	@printf '%-14s%s\n' all 'Build; PG_CONFIG=... picks the server' \
+		install 'Install into that server, or under DESTDIR=...' \
+		installcheck 'Run pg_regress against a running server that preloads the library' \
+		clean 'Remove what was built'
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: FORCE format lint lint-warnings objects lint-format lint-tidy lint-shell lint-python help
+
+# Other programs add their own prerequisites to all, install, uninstall and lint.
+include $(wildcard src/*/*.mk)
