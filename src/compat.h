@@ -34,6 +34,50 @@
 #define cw_portal_run_all(portal, ...) PortalRun(portal, FETCH_ALL, true, __VA_ARGS__)
 #else
 #define cw_portal_run_all(portal, ...) PortalRun(portal, FETCH_ALL, true, true, __VA_ARGS__)
+/* Privileges.  These need utils/acl.h, and the header of the object's catalog. */
+#if PG_VERSION_NUM >= 160000
+#define cw_may_set_role(member, role) member_can_set_role(member, role)
+#define cw_may_execute(function, role) \
+	(object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK)
+#define cw_owns_database(database, role) object_ownercheck(DatabaseRelationId, database, role)
+#else
+#define cw_may_set_role(member, role) is_member_of_role(member, role)
+#define cw_may_execute(function, role) \
+	(pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK)
+#define cw_owns_database(database, role) pg_database_ownercheck(database, role)
+#endif
+
+/* From 17 on, a background worker can connect as a role that lacks LOGIN. */
+#if PG_VERSION_NUM >= 170000
+#define CW_WORKERS_BYPASS_LOGIN true
+#define CW_CONNECT_FLAGS BGWORKER_BYPASS_ROLELOGINCHECK
+#else
+#define CW_WORKERS_BYPASS_LOGIN false
+#define CW_CONNECT_FLAGS 0
+#endif
+
+/* Heap and index access. */
+#if PG_VERSION_NUM >= 160000
+#define cw_heap_update(heap, tid, tuple) \
+	simple_heap_update(heap, tid, tuple, &(TU_UpdateIndexes){TU_None})
+#define cw_index_summarizes(info) ((info)->ii_Summarizing)
+#else
+#define cw_heap_update(heap, tid, tuple) simple_heap_update(heap, tid, tuple)
+#define cw_index_summarizes(info) false
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define cw_index_insert_cleanup(index, info) index_insert_cleanup(index, info)
+#else
+#define cw_index_insert_cleanup(index, info) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define cw_index_beginscan(heap, index, snapshot, nkeys) \
+	index_beginscan(heap, index, snapshot, NULL, nkeys, 0)
+#else
+#define cw_index_beginscan(heap, index, snapshot, nkeys) \
+	index_beginscan(heap, index, snapshot, nkeys, 0)
 #endif
 
 #endif /* CW_COMPAT_H */

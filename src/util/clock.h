@@ -23,4 +23,21 @@ cw_monotonic_now(void)
 	return (int64) INSTR_TIME_GET_MICROSEC(now);
 }
 
+/* In microseconds, with a month as 30 days.  A double, since it may not fit an int64. */
+static inline double
+cw_interval_length(const Interval *interval)
+{
+	return ((double) interval->month * DAYS_PER_MONTH + interval->day) * USECS_PER_DAY +
+		   (double) interval->time;
+}
+
+/* An instant a duration later, where infinities stay as they are. */
+static inline TimestampTz
+cw_time_plus(TimestampTz time, int64 duration)
+{
+	if (TIMESTAMP_NOT_FINITE(time))
+		return time;
+	return time < END_TIMESTAMP - duration ? time + duration : DT_NOEND;
+}
+
 #endif /* CW_CLOCK_H */

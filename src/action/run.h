@@ -1,0 +1,27 @@
+/*
+ * run.h
+ *		What a run is, whether it is unfinished or history.
+ */
+#ifndef CW_RUN_H
+#define CW_RUN_H
+
+#include "action/outcome.h"
+#include "action/policy.h"
+
+typedef struct Run
+{
+	int64 run_id;
+	int64 job_id;		 /* 0 for a one-off run */
+	int64 failed_run_id; /* 0 unless this is an on_failure run */
+	TimestampTz scheduled_at;
+	Oid owner;
+	int32 attempt; /* how many have finished */
+	ActionKind kind;
+	char *job_name;
+	char *key;
+	char *search_path;
+	Datum action; /* jsonb, perhaps toasted */
+	RunPolicy policy;
+} Run;
+
+#endif /* CW_RUN_H */

@@ -1,0 +1,25 @@
+/*
+ * define.h
+ *		Creates and changes jobs, for the functions that take them apart.
+ */
+#ifndef CW_DEFINE_H
+#define CW_DEFINE_H
+
+#include "catalog/job.h"
+
+/* Checks the name, holds it until commit, and reads and locks its job if there is one. */
+extern bool cw_job_lock_name(Oid owner, const char *name, Job *job);
+
+/* Checks the action for job->owner, and sets it, with the caller's search_path. */
+extern void cw_job_set_action(Job *job, Jsonb *action);
+
+/* Checks the schedule and window of a job filled in from cw_job_init(), and creates it. */
+extern void cw_job_create(Job *job);
+
+/* Likewise for "job", a changed copy of the locked row "old". */
+extern void cw_job_change(const Job *old, Job *job);
+
+/* Sets or lifts the suspension in that copy.  cw_job_change() then applies it. */
+extern void cw_job_set_suspended(Job *job, bool suspended);
+
+#endif /* CW_DEFINE_H */

@@ -1,0 +1,40 @@
+/*
+ * history.h
+ *		Finished runs and attempts, and the receipts of finished steps.
+ */
+#ifndef CW_HISTORY_H
+#define CW_HISTORY_H
+
+#include "catalog/queue.h"
+
+typedef struct FinishedRun
+{
+	ItemPointerData tid;
+	Run run;
+	Outcome outcome;
+} FinishedRun;
+
+extern Table cw_run_table;
+
+extern void cw_history_add_run(const Run *run, const Outcome *outcome);
+extern void cw_history_add_attempt(const Run *run, const Outcome *outcome);
+
+/* "finished" may be NULL. */
+extern bool cw_history_get(int64 run_id, FinishedRun *finished);
+
+/* Deletes the run with its attempts and steps, unless it is locked or still being settled. */
+extern bool cw_history_delete(const FinishedRun *finished);
+
+/* These three scans are narrow. */
+extern Scan *cw_history_scan_all(void);
+extern Scan *cw_history_scan_job(int64 job_id, int64 from_run_id);
+extern Scan *cw_history_scan_one_offs(TimestampTz finished_from);
+
+/*
+ * A worker records an entry's success in the transaction that has its effects.
+ * The scheduler collects that record, once, as it settles the entry.
+ */
+extern void cw_history_record_success(const QueueEntry *entry, const Outcome *outcome);
+extern bool cw_history_collect_success(const QueueEntry *entry, Outcome *outcome);
+
+#endif /* CW_HISTORY_H */

@@ -1,0 +1,25 @@
+/*
+ * home.h
+ *		Whether this database may run its jobs, or is a copy that is held.
+ */
+#ifndef CW_HOME_H
+#define CW_HOME_H
+
+#include "datatype/timestamp.h"
+
+#define CW_HELD_MESSAGE "this database is a copy, so its jobs and runs are held"
+#define CW_HELD_HINT "If they should run here, call cron_activate() as a superuser."
+
+typedef enum Home
+{
+	HOME_ACTIVE,
+	HOME_UNUSED, /* no job and no run so far */
+	HOME_HELD,
+	HOME_SUBSCRIBER /* held for as long as the tables are subscribed to another's */
+} Home;
+
+/* *activated_at, if asked for, is when a held database was released, or CW_NO_TIME. */
+extern Home cw_home(TimestampTz *activated_at);
+extern void cw_home_settle(TimestampTz activated_at);
+
+#endif /* CW_HOME_H */

@@ -1,0 +1,139 @@
+/*
+ * job.h
+ *		Jobs: what users defined, and where each stands.
+ */
+#ifndef CW_JOB_H
+#define CW_JOB_H
+
+#include "catalog/queue.h"
+#include "schedule/schedule.h"
+
+#define CW_DEFAULT_KEEP 1000
+
+/* Stands in next_tick and first_tick for "when the server next starts". */
+#define CW_AT_REBOOT DT_NOEND
+
+typedef enum Concurrency
+{
+	CONCURRENCY_ALLOW,
+	CONCURRENCY_FORBID,
+	CONCURRENCY_QUEUE,
+	CONCURRENCY_REPLACE
+} Concurrency;
+
+typedef enum CatchUp
+{
+	CATCH_UP_LATEST,
+	CATCH_UP_ALL,
+	CATCH_UP_NONE
+} CatchUp;
+
+/* Indexed by the enums, and NULL-terminated. */
+extern const char *const cw_concurrencies[];
+extern const char *const cw_catch_ups[];
+
+/* A row of "job".  The table's definition explains the fields. */
+typedef struct Job
+{
+	ItemPointerData tid;
+	int64 job_id;
+	TimestampTz created_at;
+	int64 seed;
+	TimestampTz anchor;
+	TimestampTz first_tick;
+	int32 revision;
+	int32 resumes;
+	Oid owner;
+	bool suspended;
+	char *name;
+	char *schedule;
+	char *timezone;
+	char *zone;
+	ActionKind kind;
+	Datum action;
+	char *search_path;
+	Datum resource;
+	bool run_on_create;
+	TimestampTz start_at;
+	TimestampTz end_at;
+	Concurrency concurrency;
+	CatchUp catch_up;
+	int64 starting_deadline;
+	int64 jitter;
+	int32 suspend_after_failures;
+	int32 keep_successful;
+	int32 keep_failed;
+	RunPolicy policy;
+} Job;
+
+/* Each has its own allowance of history. */
+typedef enum HistoryClass
+{
+	HISTORY_SUCCESSFUL,
+	HISTORY_FAILED,
+	HISTORY_OTHER
+} HistoryClass;
+
+#define CW_HISTORY_CLASSES (HISTORY_OTHER + 1)
+
+/* A row of "job_state". */
+typedef struct JobState
+{
+	ItemPointerData tid;
+	int64 job_id;
+	TimestampTz next_tick;
+	TimestampTz last_tick;
+	TimestampTz last_run_at;
+	TimestampTz last_success_at;
+	TimestampTz prune_from;
+	int64 oldest[CW_HISTORY_CLASSES];
+	int32 kept[CW_HISTORY_CLASSES];
+	int32 keep_successful;
+	int32 keep_failed;
+	int32 revision;
+	int32 resumes;
+	int32 epoch;
+	int32 active;
+	int32 failures;
+	bool failing;
+	bool has_waiting;
+	bool halted;
+	bool deleted;
+	int last_status; /* a RunStatus, or -1 */
+} JobState;
+
+extern Table cw_job_table;
+extern Table cw_job_state_table;
+
+/* A job with every option at its default. */
+extern void cw_job_init(Job *job);
+
+extern bool cw_job_get(int64 job_id, Job *job);
+extern bool cw_job_get_by_name(Oid owner, const char *name, Job *job);
+extern Scan *cw_job_scan_all(void);
+
+/* These tell the scheduler.  Inserting gives the job its id and its state. */
+extern void cw_job_insert(Job *job);
+extern void cw_job_update(Job *job);
+extern void cw_job_delete(const Job *job);
+
+/* By a user, or by suspend_after_failures. */
+extern bool cw_job_is_suspended(const Job *job);
+
+/* The first tick after "after" that is in the job's window, or CW_NO_TIME. */
+extern TimestampTz cw_job_next_tick(const Job *job, const Schedule *schedule, TimestampTz after);
+
+/* Fills in a new run of the job, due at scheduled_at. */
+extern void cw_job_new_run(const Job *job, RunOrigin origin, TimestampTz scheduled_at,
+						   QueueEntry *entry);
+
+/* A job that has no state any more gets a new one, marked as deleted. */
+extern void cw_job_state_load(int64 job_id, JobState *state);
+extern bool cw_job_state_get(int64 job_id, JobState *state);
+extern void cw_job_state_save(JobState *state);
+
+/* In the order of next_tick and job_id, or of prune_from. */
+extern Scan *cw_job_state_scan_ticks(TimestampTz tick, int64 job_id);
+extern Scan *cw_job_state_scan_prunable(void);
+
+#endif /* CW_JOB_H */

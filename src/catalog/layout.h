@@ -1,0 +1,45 @@
+/*
+ * layout.h
+ *		What table.c needs to know of a table, cached until the table changes.
+ */
+#ifndef CW_LAYOUT_H
+#define CW_LAYOUT_H
+
+#include "nodes/execnodes.h"
+
+#include "catalog/table.h"
+
+#define CW_MAX_COLUMNS 64
+
+typedef struct IndexLayout
+{
+	Oid relid;
+	char *name;
+	IndexInfo *info;
+	FmgrInfo equal[CW_MAX_KEYS];
+	FmgrInfo at_least[CW_MAX_KEYS];
+} IndexLayout;
+
+typedef struct TableLayout
+{
+	bool valid;
+	Oid relid;
+	Oid extension;
+	MemoryContext context;
+	EState *estate;				   /* evaluates the indexes' predicates */
+	int position[CW_MAX_COLUMNS];  /* of each Column in the tuple */
+	bool nullable[CW_MAX_COLUMNS]; /* likewise */
+	int nindexes;
+	IndexLayout *indexes;
+	struct TableLayout *next;
+} TableLayout;
+
+/* Opens the table, and brings table->layout up to date. */
+extern Relation cw_layout_open(Table *table, LOCKMODE lockmode);
+extern IndexLayout *cw_layout_index(const Table *table, const char *name);
+
+/* Between a row struct and a tuple's values. */
+extern void cw_row_read(const Table *table, TupleTableSlot *slot, bool narrow, void *row);
+extern void cw_row_write(const Table *table, const void *row, TupleTableSlot *slot);
+
+#endif /* CW_LAYOUT_H */

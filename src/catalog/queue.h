@@ -1,0 +1,78 @@
+/*
+ * queue.h
+ *		Unfinished runs and steps.
+ */
+#ifndef CW_QUEUE_H
+#define CW_QUEUE_H
+
+#include "action/run.h"
+#include "catalog/table.h"
+#include "ipc/wakeup.h"
+
+/*
+ * An owner's entries are claimed in separate lanes, so that a backlog in one
+ * never stands in the way of another: one for workflows, one for SQL in this
+ * database, and hashes of other databases and of HTTP hosts.
+ */
+#define CW_LANE_WORKFLOW 0
+#define CW_LANE_SQL 1
+#define CW_FIRST_HTTP_LANE 256
+#define CW_HTTP_LANES 4096
+
+typedef enum RunOrigin
+{
+	ORIGIN_TICK,
+	ORIGIN_REQUEST, /* enqueued, triggered or retried; or a step */
+	ORIGIN_SERIES	/* part of a backfill, or of a catch-up of several ticks */
+} RunOrigin;
+
+/* A row of "queue".  The table's definition explains the fields. */
+typedef struct QueueEntry
+{
+	ItemPointerData tid;
+	Run run; /* a step has its run's ids, names and owner, and its own action and timeout */
+	int32 step_id;
+	int32 lane;
+	int64 claim;
+	TimestampTz due_at;
+	TimestampTz expires_at;
+	TimestampTz started_at;
+	int32 forgiven;
+	int32 crashes;
+	bool waiting;
+	bool cancelled;
+	RunOrigin origin;
+	char *idempotency_key;
+	Datum conditions;
+	const char *error_code;
+	const char *error;
+} QueueEntry;
+
+extern Table cw_queue_table;
+
+/* Fills in an entry for a new run like this one, with an id, due at its scheduled_at. */
+extern void cw_queue_new_run(const Run *run, RunOrigin origin, QueueEntry *entry);
+
+/* Fills in an entry for a step of a workflow's run.  step_id is anything but 0. */
+extern void cw_queue_new_step(const QueueEntry *workflow, int32 step_id, ActionKind kind,
+							  Jsonb *action, TimestampTz due_at, QueueEntry *entry);
+
+/* These tell the scheduler when the entry is due.  Saving inserts or updates. */
+extern void cw_queue_save(QueueEntry *entry);
+extern void cw_queue_set_action(QueueEntry *entry, ActionKind kind, Datum action);
+
+extern bool cw_queue_get(int64 run_id, int32 step_id, QueueEntry *entry);
+
+extern Scan *cw_queue_scan_all(void);
+extern Scan *cw_queue_scan_run(int64 run_id);
+extern Scan *cw_queue_scan_key(Oid owner, const char *key);
+
+/* A job's runs that are waiting their turn, or are not, oldest first. */
+extern Scan *cw_queue_scan_job(int64 job_id, bool waiting);
+
+/* From a position on: within a lane; or from a lane on, through all the later ones. */
+extern Scan *cw_queue_scan_lane(LaneId lane, Position from);
+extern Scan *cw_queue_scan_lanes(LaneId lane, TimestampTz from);
+extern Scan *cw_queue_scan_expiries(Position from);
+
+#endif /* CW_QUEUE_H */

@@ -1,0 +1,47 @@
+/*
+ * request.h
+ *		What users want done to rows that only the scheduler may write.
+ */
+#ifndef CW_REQUEST_H
+#define CW_REQUEST_H
+
+#include "action/run.h"
+#include "catalog/table.h"
+
+/* With the fields that each uses. */
+typedef enum RequestVerb
+{
+	REQUEST_JOB_CHANGED, /* run.job_id */
+	REQUEST_ADMIT,		 /* run.job_id has waiting runs; run.run_id if it is just that one */
+	REQUEST_CANCEL,		 /* run.run_id */
+	REQUEST_REPLACE,	 /* run, expires_at */
+	REQUEST_RESUME,		 /* run.run_id, path, payload */
+	REQUEST_REASSIGN,	 /* run.owner, new_owner */
+	REQUEST_RUN_DELETED	 /* run.job_id; run.attempt is the RunStatus */
+} RequestVerb;
+
+typedef struct Request
+{
+	ItemPointerData tid;
+	int64 request_id;
+	RequestVerb verb;
+	Run run;
+	TimestampTz expires_at;
+	Oid new_owner;
+	char *path;
+	Jsonb *payload;
+} Request;
+
+extern Table cw_request_table;
+
+extern void cw_request_init(Request *request, RequestVerb verb);
+extern void cw_request_insert(Request *request);
+extern void cw_request_about_job(RequestVerb verb, int64 job_id, int64 run_id);
+extern void cw_request_cancel(int64 run_id);
+
+/* Has a cancel been asked for that the scheduler has yet to carry out? */
+extern bool cw_request_cancel_pending(int64 run_id);
+
+extern Scan *cw_request_scan(int64 from_id);
+
+#endif /* CW_REQUEST_H */

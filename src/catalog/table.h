@@ -1,0 +1,106 @@
+/*
+ * table.h
+ *		Reads and writes the extension's tables as C structs.
+ *
+ * A row struct starts with "ItemPointerData tid".  Reading needs an active
+ * snapshot, and sees this transaction's earlier writes.  Nothing here checks
+ * privileges or fires triggers.
+ */
+#ifndef CW_TABLE_H
+#define CW_TABLE_H
+
+#include "access/genam.h"
+#include "access/sdir.h"
+#include "executor/tuptable.h"
+
+#define CW_SCHEMA "cron_workflow"
+#define CW_MAX_KEYS 5
+
+/* In a column that allows it, NULL stands for the value in brackets. */
+typedef enum ColumnType
+{
+	COL_BOOL,
+	COL_INT4,	  /* int32 [0] */
+	COL_INT8,	  /* int64 [0] */
+	COL_OID,	  /* Oid [0], in an oid or a role column */
+	COL_TIME,	  /* TimestampTz [CW_NO_TIME] */
+	COL_DURATION, /* int64 microseconds [CW_NO_DURATION], in an interval column */
+	COL_WORD,	  /* an enum [-1], in a text column, as one of "words" */
+	COL_TEXT,	  /* char * [NULL] */
+	COL_JSONB,	  /* Jsonb * [NULL] */
+	COL_TOASTED	  /* Datum [0] of jsonb or text[]: not fetched or rewritten unless needed */
+} ColumnType;
+
+typedef struct Column
+{
+	const char *name;
+	ColumnType type;
+	size_t offset;
+	const char *const *words;
+} Column;
+
+/* A column named as its field, or as a field of an inner struct. */
+#define COLUMN(row, field, type) {#field, type, offsetof(row, field), NULL}
+#define WORD_COLUMN(row, field, words) {#field, COL_WORD, offsetof(row, field), words}
+#define INNER_COLUMN(row, inner, field, type) {#field, type, offsetof(row, inner.field), NULL}
+#define INNER_WORD_COLUMN(row, inner, field, words) \
+	{#field, COL_WORD, offsetof(row, inner.field), words}
+
+typedef struct Table
+{
+	const char *name;
+	const Column *columns; /* ends with a NULL name */
+	size_t row_size;
+	struct TableLayout *layout; /* private */
+} Table;
+
+/* Sets every field to what stands for NULL. */
+extern void cw_row_init(const Table *table, void *row);
+
+/* Both set row->tid.  An update must leave the primary key as it was. */
+extern void cw_table_insert(Table *table, void *row);
+extern void cw_table_update(Table *table, void *row);
+extern void cw_table_delete(Table *table, const void *row);
+
+/* FOR UPDATE, or FOR UPDATE SKIP LOCKED.  False if skipped, or changed since it was read. */
+extern bool cw_table_lock(Table *table, const void *row, bool wait);
+
+/* Deletes the row, unless another transaction has locked or changed it. */
+extern bool cw_table_try_delete(Table *table, const void *row);
+
+/* Reads what is now at a row's old place.  The caller checks that it is the same row. */
+extern bool cw_table_fetch(Table *table, ItemPointer tid, void *row);
+
+/* The first row whose leading index columns equal the keys.  "row" may be NULL. */
+extern bool cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row);
+
+typedef struct Scan
+{
+	ScanDirection direction; /* forward, unless the caller changes it */
+	bool narrow;			 /* if the caller sets it, text and jsonb fields are left out */
+
+	/* private */
+	Table *table;
+	Relation heap;
+	Relation index;
+	Snapshot snapshot;
+	TupleTableSlot *slot;
+	IndexScanDesc desc;
+	ScanKeyData lower_bound[CW_MAX_KEYS];
+} Scan;
+
+/*
+ * Scans in index order.  The first nequal index columns equal their keys, and
+ * the columns of the remaining keys, taken as a row, are at least theirs.  The
+ * scan does not see what is written after it begins.
+ */
+extern Scan *cw_scan_begin(Table *table, const char *index, int nequal, int nkeys,
+						   const Datum *keys);
+extern bool cw_scan_next(Scan *scan, void *row);
+extern void cw_scan_end(Scan *scan);
+
+/* Locks the table against DROP, and returns its OID and its extension's. */
+extern Oid cw_table_relid(Table *table);
+extern Oid cw_table_extension(Table *table);
+
+#endif /* CW_TABLE_H */

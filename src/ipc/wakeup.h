@@ -1,0 +1,67 @@
+/*
+ * wakeup.h
+ *		Tells a database's scheduler what a transaction has left for it.
+ *
+ * The scheduler keeps a position in each index that it works through, and
+ * never looks behind one unless it is told to.  That keeps it clear of dead
+ * rows, however long another session's snapshot keeps them.
+ */
+#ifndef CW_WAKEUP_H
+#define CW_WAKEUP_H
+
+#include "datatype/timestamp.h"
+
+typedef struct Position
+{
+	TimestampTz time;
+	int64 id; /* of a job or a run */
+	int32 step_id;
+} Position;
+
+#define CW_POSITION_FIRST ((Position){DT_NOBEGIN, 0, PG_INT32_MIN})
+#define CW_POSITION_NONE ((Position){DT_NOEND, 0, 0})
+#define CW_NO_REQUEST PG_INT64_MAX
+
+typedef struct LaneId
+{
+	Oid owner;
+	int32 number;
+} LaneId;
+
+#define CW_WAKEUP_LANES 32
+
+/* The earliest place in each index at which there may be something new. */
+typedef struct Wakeup
+{
+	bool everything;
+	int64 request_id;
+	Position tick;
+	Position expiry;
+	TimestampTz pruning;
+	TimestampTz other_lanes; /* for the lanes that did not fit below */
+	int nlanes;
+	struct
+	{
+		LaneId id;
+		Position from;
+	} lanes[CW_WAKEUP_LANES];
+} Wakeup;
+
+extern void cw_wakeup_clear(Wakeup *wakeup);
+extern void cw_position_lower(Position *position, Position other);
+
+/* These take effect when the transaction commits. */
+extern void cw_wake_for_lane(LaneId lane, Position from);
+extern void cw_wake_for_tick(TimestampTz tick, int64 job_id);
+extern void cw_wake_for_expiry(TimestampTz expiry, int64 run_id);
+extern void cw_wake_for_request(int64 request_id);
+extern void cw_wake_for_pruning(TimestampTz finished_at);
+extern void cw_wake_for_everything(void);
+
+/* For a change that has committed already. */
+extern void cw_wake_now(void);
+
+/* For the scheduler: what its own transaction has left so far.  False if nothing. */
+extern bool cw_wakeup_take_own(Wakeup *wakeup);
+
+#endif /* CW_WAKEUP_H */
