@@ -34,6 +34,7 @@
 #define cw_portal_run_all(portal, ...) PortalRun(portal, FETCH_ALL, true, __VA_ARGS__)
 #else
 #define cw_portal_run_all(portal, ...) PortalRun(portal, FETCH_ALL, true, true, __VA_ARGS__)
+#endif
 /* Privileges.  These need utils/acl.h, and the header of the object's catalog. */
 #if PG_VERSION_NUM >= 160000
 #define cw_may_set_role(member, role) member_can_set_role(member, role)
