@@ -43,7 +43,8 @@ open_cursor(FunctionCallInfo fcinfo, FuncCallContext *call)
 	int32 count = PG_ARGISNULL(3) ? 1 : PG_GETARG_INT32(3);
 
 	cursor->schedule = parse_schedule(optional_text(fcinfo, 0), optional_text(fcinfo, 2));
-	cursor->anchor = PG_ARGISNULL(1) ? GetCurrentTransactionStartTimestamp() : PG_GETARG_TIMESTAMPTZ(1);
+	cursor->anchor =
+		PG_ARGISNULL(1) ? GetCurrentTransactionStartTimestamp() : PG_GETARG_TIMESTAMPTZ(1);
 	cursor->last = cursor->anchor;
 
 	if (TIMESTAMP_NOT_FINITE(cursor->anchor))

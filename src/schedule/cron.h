@@ -8,6 +8,7 @@
 #include "datatype/timestamp.h"
 #include "lib/stringinfo.h"
 #include "pgtime.h"
+#include "port/pg_bitutils.h"
 
 #define CW_WEEK 7
 #define CW_BIT(n) (UINT64CONST(1) << (n))
@@ -35,6 +36,13 @@ typedef struct Cron
 	bool either_day; /* the two day fields are ORed */
 	bool wildcard;	 /* follows the clock through a change of offset */
 } Cron;
+
+/* The smallest member of a set.  "set &= set - 1" removes it. */
+static inline int
+cw_lowest(uint64 set)
+{
+	return pg_rightmost_one_pos64(set);
+}
 
 extern const char *const cw_month_names[];
 extern const char *const cw_weekday_names[];

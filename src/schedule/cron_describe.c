@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "nodes/pg_list.h"
-#include "port/pg_bitutils.h"
 
 #include "schedule/cron.h"
 
@@ -32,12 +31,6 @@ typedef struct Run
 typedef char *(*Namer)(int value);
 
 static int
-lowest(uint64 set)
-{
-	return pg_rightmost_one_pos64(set);
-}
-
-static int
 highest(uint64 set)
 {
 	return pg_leftmost_one_pos64(set);
@@ -52,8 +45,8 @@ common_step(uint64 set)
 
 	if (pg_popcount64(set) <= SHORT_LIST)
 		return 0;
-	step = lowest(set & (set - 1)) - lowest(set);
-	for (int value = lowest(set); value <= highest(set); value += step)
+	step = cw_lowest(set & (set - 1)) - cw_lowest(set);
+	for (int value = cw_lowest(set); value <= highest(set); value += step)
 		expected |= CW_BIT(value);
 	return expected == set ? step : 0;
 }
@@ -80,7 +73,7 @@ find_runs(uint64 set, uint64 all, int start, bool wrap)
 
 	for (int i = 0; i < cycle; i++)
 	{
-		int value = lowest(all) + (start - lowest(all) + i) % cycle;
+		int value = cw_lowest(all) + (start - cw_lowest(all) + i) % cycle;
 
 		if ((set & CW_BIT(value)) == 0)
 		{
@@ -157,7 +150,8 @@ ordinal_name(int number)
 {
 	static const char *const suffixes[] = {"th", "st", "nd", "rd"};
 
-	return psprintf("%d%s", number, suffixes[number / 10 == 1 || number % 10 > 3 ? 0 : number % 10]);
+	return psprintf("%d%s", number,
+					suffixes[number / 10 == 1 || number % 10 > 3 ? 0 : number % 10]);
 }
 
 static char *
@@ -196,9 +190,10 @@ clock_time(const Cron *cron, int hour, int minute, int second)
 static char *
 time_range(const Cron *cron, int first_hour, int last_hour)
 {
-	return psprintf("from %s to %s",
-					clock_time(cron, first_hour, lowest(cron->minutes), lowest(cron->seconds)),
-					clock_time(cron, last_hour, highest(cron->minutes), highest(cron->seconds)));
+	return psprintf(
+		"from %s to %s",
+		clock_time(cron, first_hour, cw_lowest(cron->minutes), cw_lowest(cron->seconds)),
+		clock_time(cron, last_hour, highest(cron->minutes), highest(cron->seconds)));
 }
 
 static char *
@@ -209,7 +204,8 @@ list_times(const Cron *cron)
 	for (uint64 hours = cron->hours; hours != 0; hours &= hours - 1)
 		for (uint64 minutes = cron->minutes; minutes != 0; minutes &= minutes - 1)
 			for (uint64 seconds = cron->seconds; seconds != 0; seconds &= seconds - 1)
-				times = lappend(times, clock_time(cron, lowest(hours), lowest(minutes), lowest(seconds)));
+				times = lappend(times, clock_time(cron, cw_lowest(hours), cw_lowest(minutes),
+												  cw_lowest(seconds)));
 	return psprintf("at %s", join(times, "and"));
 }
 
@@ -223,8 +219,8 @@ describe_sixtieths(uint64 set, const char *unit, const char *whole)
 		return every(step, unit);
 	step = common_step(set);
 	if (step != 0)
-		return psprintf("%s from %d to %d %ss past %s", every(step, unit), lowest(set), highest(set),
-						unit, whole);
+		return psprintf("%s from %d to %d %ss past %s", every(step, unit), cw_lowest(set),
+						highest(set), unit, whole);
 	return psprintf("at %s %s%s past %s", list_numbers(set), unit, set == CW_BIT(1) ? "" : "s",
 					whole);
 }
@@ -242,7 +238,8 @@ describe_hour(const Cron *cron)
 	if (cron->minutes == ALL_OF_60)
 		return describe_sixtieths(cron->seconds, "second", "every minute");
 	if (pg_popcount64(cron->seconds) == 1)
-		return psprintf("%s, %s", minutes, describe_sixtieths(cron->seconds, "second", "the minute"));
+		return psprintf("%s, %s", minutes,
+						describe_sixtieths(cron->seconds, "second", "the minute"));
 	return psprintf("%s during minute%s %s of %s",
 					describe_sixtieths(cron->seconds, "second", "the minute"),
 					pg_popcount64(cron->minutes) > 1 ? "s" : "", list_numbers(cron->minutes), hour);
@@ -260,7 +257,7 @@ describe_hours(const Cron *cron)
 		return "";
 	if (step > 1)
 		return psprintf(" in every %s hour %s", step == 2 ? "other" : ordinal_name(step),
-						time_range(cron, lowest(cron->hours), highest(cron->hours)));
+						time_range(cron, cw_lowest(cron->hours), highest(cron->hours)));
 
 	for (int i = 0; i < list_length(runs); i++)
 	{
@@ -291,7 +288,7 @@ describe_times(const Cron *cron, bool *listed)
 	if (even_step(cron->hours, 24) != 0 && cron->minutes == CW_BIT(0) && cron->seconds == CW_BIT(0))
 		return every(step, "hour");
 	return psprintf("%s %s", every(step, "hour"),
-					time_range(cron, lowest(cron->hours), highest(cron->hours)));
+					time_range(cron, cw_lowest(cron->hours), highest(cron->hours)));
 }
 
 static char *
@@ -306,25 +303,29 @@ describe_dates(const Cron *cron)
 {
 	List *items = NIL;
 	int step = common_step(cron->days);
+	bool only_numbers = (cron->workdays | cron->days_from_end | cron->workdays_from_end) == 0;
 
 	if (step > 1)
-		items = list_make1(psprintf("every %s day from the %s to the %s",
-									step == 2 ? "other" : ordinal_name(step),
-									ordinal_name(lowest(cron->days)), ordinal_name(highest(cron->days))));
+		items = list_make1(
+			psprintf("every %s day from the %s to the %s", step == 2 ? "other" : ordinal_name(step),
+					 ordinal_name(cw_lowest(cron->days)), ordinal_name(highest(cron->days))));
 	else if (cron->days != 0)
 	{
 		items = name_runs(find_runs(cron->days, ALL_DAYS, 1, false), ordinal_name);
-		linitial(items) = psprintf("the %s", (char *) linitial(items));
+		for (int i = 0; i < (only_numbers ? 1 : list_length(items)); i++)
+			lfirst(list_nth_cell(items, i)) = psprintf("the %s", (char *) list_nth(items, i));
 	}
 
 	for (uint64 set = cron->workdays; set != 0; set &= set - 1)
-		items = lappend(items, lowest(set) == 1 ? "the first weekday"
-												: psprintf("the weekday nearest the %s", ordinal_name(lowest(set))));
+		items = lappend(items, cw_lowest(set) == 1 ? "the first weekday"
+												   : psprintf("the weekday nearest the %s",
+															  ordinal_name(cw_lowest(set))));
 	for (uint64 set = cron->days_from_end; set != 0; set &= set - 1)
-		items = lappend(items, day_from_end(lowest(set)));
+		items = lappend(items, day_from_end(cw_lowest(set)));
 	for (uint64 set = cron->workdays_from_end; set != 0; set &= set - 1)
-		items = lappend(items, lowest(set) == 0 ? "the last weekday"
-												: psprintf("the weekday nearest %s", day_from_end(lowest(set))));
+		items = lappend(items, cw_lowest(set) == 0 ? "the last weekday"
+												   : psprintf("the weekday nearest %s",
+															  day_from_end(cw_lowest(set))));
 	return join(items, "and");
 }
 
@@ -336,24 +337,32 @@ name_counted_weekdays(const Cron *cron)
 	List *items = NIL;
 
 	for (uint64 set = cron->nth_weekdays; set != 0; set &= set - 1)
-		items = lappend(items, psprintf("the %s %s", places[lowest(set) / CW_WEEK],
-										cw_weekday_names[lowest(set) % CW_WEEK]));
+		items = lappend(items, psprintf("the %s %s", places[cw_lowest(set) / CW_WEEK],
+										cw_weekday_names[cw_lowest(set) % CW_WEEK]));
 	for (uint64 set = cron->last_weekdays; set != 0; set &= set - 1)
-		items = lappend(items, psprintf("the last %s", cw_weekday_names[lowest(set)]));
+		items = lappend(items, psprintf("the last %s", cw_weekday_names[cw_lowest(set)]));
 	return items;
 }
 
-/* Monday comes first.  "Sunday and Monday" stays apart, since it is not a range. */
+/* Monday comes first. */
 static List *
 name_weekdays(uint64 weekdays)
 {
-	return name_runs(find_runs(weekdays, ALL_WEEKDAYS, 1, pg_popcount64(weekdays) > 2), weekday_name);
+	return name_runs(find_runs(weekdays, ALL_WEEKDAYS, 1, pg_popcount64(weekdays) > 2),
+					 weekday_name);
 }
 
 static char *
 describe_months(uint64 months)
 {
-	return join(name_runs(find_runs(months, ALL_MONTHS, 1, pg_popcount64(months) > 2), month_name), "and");
+	return join(name_runs(find_runs(months, ALL_MONTHS, 1, pg_popcount64(months) > 2), month_name),
+				"and");
+}
+
+static bool
+is_month_range(uint64 months)
+{
+	return pg_popcount64(months) > 2 && list_length(find_runs(months, ALL_MONTHS, 1, true)) == 1;
 }
 
 /* "of every month", "of March and May", "of every month from March to May" */
@@ -362,7 +371,7 @@ of_months(uint64 months)
 {
 	if (months == ALL_MONTHS)
 		return "of every month";
-	if (pg_popcount64(months) > 2 && list_length(find_runs(months, ALL_MONTHS, 1, true)) == 1)
+	if (is_month_range(months))
 		return psprintf("of every month from %s", describe_months(months));
 	return psprintf("of %s", describe_months(months));
 }
@@ -370,11 +379,9 @@ of_months(uint64 months)
 static char *
 in_months(uint64 months)
 {
-	bool range = pg_popcount64(months) > 2 && list_length(find_runs(months, ALL_MONTHS, 1, true)) == 1;
-
 	if (months == ALL_MONTHS)
 		return "";
-	return psprintf(" %s %s", range ? "from" : "in", describe_months(months));
+	return psprintf(" %s %s", is_month_range(months) ? "from" : "in", describe_months(months));
 }
 
 /* Days on which either field is enough. */
@@ -386,9 +393,11 @@ append_either_day(const Cron *cron, bool with_dates, StringInfo out)
 	List *clauses = NIL;
 
 	if (with_dates)
-		clauses = lappend(clauses, psprintf("on %s %s", describe_dates(cron), of_months(cron->months)));
+		clauses =
+			lappend(clauses, psprintf("on %s %s", describe_dates(cron), of_months(cron->months)));
 	if (counted != NIL)
-		clauses = lappend(clauses, psprintf("on %s %s", join(counted, "and"), of_months(cron->months)));
+		clauses =
+			lappend(clauses, psprintf("on %s %s", join(counted, "and"), of_months(cron->months)));
 
 	if (clauses == NIL && list_length(weekdays) == 1 && pg_popcount64(cron->weekdays) > 2)
 	{
@@ -416,8 +425,10 @@ append_days(const Cron *cron, bool times_listed, StringInfo out)
 	{
 		appendStringInfo(out, " on %s %s", describe_dates(cron), of_months(cron->months));
 		if (!any_weekday)
-			appendStringInfo(out, ", if that is %s",
-							 join(list_concat(name_weekdays(cron->weekdays), name_counted_weekdays(cron)), "or"));
+			appendStringInfo(
+				out, ", if that is %s%s", cron->weekdays != 0 ? "a " : "",
+				join(list_concat(name_weekdays(cron->weekdays), name_counted_weekdays(cron)),
+					 "or"));
 	}
 }
 

@@ -39,13 +39,9 @@ static const Field hour_field = {"hour", 0, 23, 24, NULL, "0-23", NULL};
 static const Field day_field = {
 	"day of month", 1, 31, 31, NULL, "1-31, L, L-1 to L-30, 15W, LW, ?", parse_special_day};
 static const Field month_field = {"month", 1, 12, 12, cw_month_names, "1-12, JAN-DEC", NULL};
-static const Field weekday_field = {"day of week",
-									0,
-									7,
-									CW_WEEK,
-									cw_weekday_names,
-									"0-7, SUN-SAT, FRIL, FRI#1 to FRI#5, ?",
-									parse_special_weekday};
+static const Field weekday_field = {
+	"day of week",		  0, 7, CW_WEEK, cw_weekday_names, "0-7, SUN-SAT, FRIL, FRI#1 to FRI#5, ?",
+	parse_special_weekday};
 
 /* The take_ functions step over what they read, and return false if it is not there. */
 static bool
@@ -170,7 +166,7 @@ reject_item(const char *item, const Field *field, const char *text, bool has_sec
 			 errdetail("The %s field takes %s, *, ranges (a-b), steps of 1 or more (*/n, a-b/n) "
 					   "and lists (a,b).",
 					   field->name, field->allowed),
-			 has_seconds ? errhint("With six fields, the first is the second.") : 0));
+			 has_seconds ? errhint("An expression with six fields starts with the seconds.") : 0));
 }
 
 /* Reads the field at *position, and moves on to the next. */
@@ -207,7 +203,7 @@ reject_field_count(const char *text, int count)
 					errmsg_plural("schedule \"%s\" has %d field", "schedule \"%s\" has %d fields",
 								  count, text, count),
 					errdetail("A cron expression has five fields (minute, hour, day of month, "
-							  "month, day of week), or six with the second first."),
+							  "month, day of week), or six with the seconds in front."),
 					count == 7 ? errhint("A seventh field for the year, as in Quartz, is not "
 										 "supported. Use start_at and end_at instead.")
 							   : 0));

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "port/pg_bitutils.h"
 #include "utils/datetime.h"
 
 #include "schedule/cron.h"
@@ -38,11 +37,8 @@ static inline int
 next_member(uint64 set, int from)
 {
 	set &= ~(CW_BIT(from) - 1);
-	return set != 0 ? pg_rightmost_one_pos64(set) : -1;
+	return set != 0 ? cw_lowest(set) : -1;
 }
-
-#define foreach_member(member, set) \
-	for (int member = next_member(set, 0); (member) >= 0; (member) = next_member(set, (member) + 1))
 
 static int64
 floor_divide(int64 dividend, int64 divisor)
@@ -73,12 +69,12 @@ days_by_date(const Cron *cron, int length, int first_weekday)
 {
 	uint64 days = cron->days;
 
-	foreach_member(back, cron->days_from_end)
-		days |= back < length ? CW_BIT(length - back) : 0;
-	foreach_member(day, cron->workdays)
-		days |= nearest_workday(day, length, first_weekday);
-	foreach_member(back, cron->workdays_from_end)
-		days |= nearest_workday(length - back, length, first_weekday);
+	for (uint64 set = cron->days_from_end; set != 0; set &= set - 1)
+		days |= cw_lowest(set) < length ? CW_BIT(length - cw_lowest(set)) : 0;
+	for (uint64 set = cron->workdays; set != 0; set &= set - 1)
+		days |= nearest_workday(cw_lowest(set), length, first_weekday);
+	for (uint64 set = cron->workdays_from_end; set != 0; set &= set - 1)
+		days |= nearest_workday(length - cw_lowest(set), length, first_weekday);
 	return days;
 }
 
@@ -94,12 +90,14 @@ days_by_weekday(const Cron *cron, int length, int first_weekday)
 	const uint64 weekly = CW_BIT(0) | CW_BIT(7) | CW_BIT(14) | CW_BIT(21) | CW_BIT(28);
 	uint64 days = 0;
 
-	foreach_member(weekday, cron->weekdays)
-		days |= weekly << first_day_on(weekday, first_weekday);
-	foreach_member(weekday, cron->last_weekdays)
-		days |= (weekly << first_day_on(weekday, first_weekday)) & CW_BITS(length - 6, length);
-	foreach_member(nth, cron->nth_weekdays)
-		days |= CW_BIT(first_day_on(nth % CW_WEEK, first_weekday) + nth / CW_WEEK * CW_WEEK);
+	for (uint64 set = cron->weekdays; set != 0; set &= set - 1)
+		days |= weekly << first_day_on(cw_lowest(set), first_weekday);
+	for (uint64 set = cron->last_weekdays; set != 0; set &= set - 1)
+		days |=
+			(weekly << first_day_on(cw_lowest(set), first_weekday)) & CW_BITS(length - 6, length);
+	for (uint64 set = cron->nth_weekdays; set != 0; set &= set - 1)
+		days |= CW_BIT(first_day_on(cw_lowest(set) % CW_WEEK, first_weekday) +
+					   cw_lowest(set) / CW_WEEK * CW_WEEK);
 	return days;
 }
 
@@ -121,8 +119,10 @@ matching_days(const Cron *cron, bool leap, int month, int first_weekday)
 bool
 cw_cron_can_fire(const Cron *cron)
 {
-	foreach_member(month, cron->months)
+	for (uint64 set = cron->months; set != 0; set &= set - 1)
 	{
+		int month = cw_lowest(set);
+
 		for (int weekday = 0; weekday < CW_WEEK; weekday++)
 		{
 			if (matching_days(cron, false, month, weekday) != 0 ||
@@ -140,11 +140,14 @@ cw_cron_same_times(const Cron *a, const Cron *b)
 	if (a->seconds != b->seconds || a->minutes != b->minutes || a->hours != b->hours)
 		return false;
 
-	foreach_member(month, a->months | b->months)
+	for (uint64 set = a->months | b->months; set != 0; set &= set - 1)
 	{
+		int month = cw_lowest(set);
+
 		for (int weekday = 0; weekday < CW_WEEK; weekday++)
 		{
-			if (matching_days(a, false, month, weekday) != matching_days(b, false, month, weekday) ||
+			if (matching_days(a, false, month, weekday) !=
+					matching_days(b, false, month, weekday) ||
 				matching_days(a, true, month, weekday) != matching_days(b, true, month, weekday))
 				return false;
 		}
@@ -235,7 +238,8 @@ next_second(const Cron *cron, const pg_tz *zone, pg_time_t from, pg_time_t *tick
 		long offset;
 		long next_offset;
 		int is_dst;
-		int found = pg_next_dst_boundary(&start, &offset, &is_dst, &end, &next_offset, &is_dst, zone);
+		int found =
+			pg_next_dst_boundary(&start, &offset, &is_dst, &end, &next_offset, &is_dst, zone);
 
 		if (found < 0)
 			return false;

@@ -89,7 +89,7 @@ cw_interval_is_meant(const char *text)
 		return false;
 	if (cw_count_words(text) >= 5)
 		return is_unit(copy_letters(unit));
-	return cw_count_words(text) == 1 || cw_is_letter(*unit) || strchr(text, ':') != NULL;
+	return cw_count_words(text) <= 2 || cw_is_letter(*unit) || strchr(text, ':') != NULL;
 }
 
 static void
@@ -120,7 +120,8 @@ split_quantity(const char *p, Fields *fields, const char *text)
 	if (*p == '-')
 		reject(text, "No part of an interval may be negative.");
 	if (!cw_is_digit(number[*number == '.']))
-		reject(text, psprintf("A number was expected at \"%s\".", p));
+		reject(text, *p == '\0' ? "The interval is missing."
+								: psprintf("A number was expected at \"%s\".", p));
 	if (*unit == '\0')
 		reject(text, psprintf("\"%s\" has no unit, so it could mean several things.",
 							  pnstrdup(p, cw_skip_word(p) - p)));
@@ -153,7 +154,8 @@ decode_words(const char *p, const char *text, struct pg_itm_in *parts)
 		p = split_quantity(p, &fields, text);
 	} while (*p != '\0');
 
-	return DecodeInterval(fields.text, fields.type, fields.count, INTERVAL_FULL_RANGE, &type, parts);
+	return DecodeInterval(fields.text, fields.type, fields.count, INTERVAL_FULL_RANGE, &type,
+						  parts);
 }
 
 /* Only the form with designators: PostgreSQL would take "P5" for five years. */

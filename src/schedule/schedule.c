@@ -42,8 +42,7 @@ check_length(const char *text)
 	size_t bytes = strnlen(text, most_bytes + 1);
 
 	if (bytes > CW_MAX_SCHEDULE_LENGTH &&
-		(bytes > most_bytes ||
-		 pg_mbstrlen(text) > CW_MAX_SCHEDULE_LENGTH))
+		(bytes > most_bytes || pg_mbstrlen(text) > CW_MAX_SCHEDULE_LENGTH))
 		ereport(ERROR,
 				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("schedule is too long"),
 				 errdetail("A schedule may have at most %d characters.", CW_MAX_SCHEDULE_LENGTH)));
@@ -253,7 +252,8 @@ cw_schedule_span(const Schedule *schedule, TimestampTz anchor, TimestampTz after
 	}
 	else
 	{
-		count = walk_ticks(schedule, anchor, after, until, (int64) keep + CW_MAX_TICKS, span.kept, keep);
+		count = walk_ticks(schedule, anchor, after, until, (int64) keep + CW_MAX_TICKS, span.kept,
+						   keep);
 		if (count <= keep)
 		{
 			span.nkept = (int) count;

@@ -53,7 +53,8 @@ cw_zone_find(const char *name)
 	if (zone == NULL)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("invalid timezone \"%.*s\"", pg_mbcliplen(trimmed, (int) strlen(trimmed), TZ_STRLEN_MAX), trimmed),
+				 errmsg("invalid timezone \"%.*s\"",
+						pg_mbcliplen(trimmed, (int) strlen(trimmed), TZ_STRLEN_MAX), trimmed),
 				 strpbrk(trimmed, "0123456789") != NULL
 					 ? errhint("POSIX and ISO 8601 read the sign of an offset in opposite ways. "
 							   "Use an IANA name such as \"Europe/Istanbul\".")
