@@ -46,6 +46,14 @@ cron_workflow--$(EXTVERSION).sql: src/schema $(sort $(wildcard src/schema/[0-9]*
 cron_compat--$(EXTVERSION).sql: src/schema/compat $(sort $(wildcard src/schema/compat/*.sql))
 	cat $(filter %.sql,$^) > $@
 
+dist: ## Make the PGXN archive of the last commit
+	git archive --prefix=cron_workflow-$(EXTVERSION)/ -o cron_workflow-$(EXTVERSION).zip HEAD
+
+deb: all ## Make a Debian package
+	rm -rf build/deb
+	$(MAKE) install DESTDIR=$(CURDIR)/build/deb
+	scripts/make-deb build/deb $(MAJORVERSION) $(EXTVERSION)
+
 C_FILES = $(sort $(wildcard src/*.[ch] src/*/*.[ch]))
 SCRIPT_FILES = $(wildcard scripts/* .ci/*)
 SHELL_FILES = $(shell grep -ls -e '^.!.*bash' -e 'shellcheck shell=' $(SCRIPT_FILES))
@@ -66,7 +74,8 @@ lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
 
 lint-tidy: ## Run clang-tidy alone; SOURCES=... picks the files
-	clang-tidy --quiet $(SOURCES) -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS))
+	clang-tidy --quiet $(SOURCES) -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS)) \
+		-Wmissing-variable-declarations
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_FILES)
@@ -82,7 +91,8 @@ help: ## List the targets
 		clean 'Remove what was built'
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-.PHONY: FORCE format lint lint-warnings objects lint-format lint-tidy lint-shell lint-python help
+.PHONY: FORCE dist deb format help
+.PHONY: lint lint-warnings objects lint-format lint-tidy lint-shell lint-python
 
 # Other programs add their own prerequisites to all, install, uninstall and lint.
 include $(wildcard src/*/*.mk)

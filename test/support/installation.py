@@ -22,9 +22,6 @@ ROOT = Path(__file__).resolve().parents[2]
 COPIED_PROGRAMS = {"postgres", "initdb", "pg_ctl", "pg_upgrade"}
 OUR_FILES = ("cron_workflow", "cron_compat", "cron_console")
 
-# A conda server names a compiler of its own, which need not be installed.
-COMPILER = os.environ.get("CC", "gcc")
-
 
 def run(*command: str | Path, show_warnings: bool = False, **options: Any) -> str:
     """Run a program and return its output, which a failure's exception holds too."""
@@ -99,7 +96,7 @@ class Installation:
         return installation
 
     def make(self, *arguments: str, cwd: Path = ROOT, env: Mapping[str, str] = {}) -> str:
-        return run("make", "-s", f"PG_CONFIG={self.pg_config}", f"CC={COMPILER}", *arguments,
+        return run("make", "-s", f"PG_CONFIG={self.pg_config}", *self._compiler(), *arguments,
                    cwd=cwd, env={**clean_environment(), **env}, umask=0o022, show_warnings=True)
 
     def add_server(self) -> None:
@@ -134,7 +131,7 @@ class Installation:
         env = {**clean_environment(), **extra}
         if self.sanitize:
             # The runtime must come first, and the server was not linked with it.
-            runtime = run(COMPILER, "-print-file-name=libasan.so").strip()
+            runtime = run("gcc", "-print-file-name=libasan.so").strip()
             env["LD_PRELOAD"] = f"{runtime} {env.get('LD_PRELOAD', '')}".strip()
             env["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0"
             env["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"
@@ -148,6 +145,13 @@ class Installation:
                 if Path(f"/proc/{pid}/cwd").resolve() == pid_file.parent.resolve():
                     os.kill(pid, signal.SIGQUIT)
         shutil.rmtree(self.directory, ignore_errors=True)
+
+    def _compiler(self) -> list[str]:
+        """A conda server names a compiler of its own, and a flag that needs GCC 14."""
+        if "conda" not in _ask(self.pg_config, "cc"):
+            return []
+        flags = _ask(self.pg_config, "cflags").replace("-Wmissing-variable-declarations", "")
+        return ["CC=gcc", f"CFLAGS={flags} $(COPT)"]
 
     def _relocated(self, option: str) -> Path:
         return self.destdir / _ask(self.pg_config, option).lstrip("/")
