@@ -78,6 +78,7 @@ class Installation:
         self.pg_config = os.environ.get("PG_CONFIG", "pg_config")
         self.sanitize = bool(os.environ.get("SANITIZE"))
         self.version = int(_ask(self.pg_config, "version").split()[1].split(".")[0])
+        self.from_conda = "conda" in _ask(self.pg_config, "cc")
         self.destdir = self.directory / "root"
         self.template = self.directory / "template"
         self.bindir = self._relocated("bindir")
@@ -96,13 +97,20 @@ class Installation:
         return installation
 
     def make(self, *arguments: str, cwd: Path = ROOT, env: Mapping[str, str] = {}) -> str:
-        return run("make", "-s", f"PG_CONFIG={self.pg_config}", *self._compiler(), *arguments,
-                   cwd=cwd, env={**clean_environment(), **env}, umask=0o022, show_warnings=True)
+        env = {**clean_environment(), **env}
+        if self.from_conda:
+            # A conda server's compiler is beside it, and sees none of the system's libraries.
+            env["PATH"] = f"{_ask(self.pg_config, 'bindir')}:{env['PATH']}"
+            env["PKG_CONFIG_LIBDIR"] = f"{_ask(self.pg_config, 'libdir')}/pkgconfig"
+        return run("make", "-s", f"PG_CONFIG={self.pg_config}", *arguments, cwd=cwd, env=env,
+                   umask=0o022, show_warnings=True)
 
     def add_server(self) -> None:
         """Put the server around what was installed under destdir, and run initdb once."""
         for option in ("bindir", "pkglibdir", "sharedir"):
             _link_missing(Path(_ask(self.pg_config, option)), self._relocated(option))
+        if self.from_conda:
+            self._rewrite_paths(self.bindir / "postgres")
         self.give_to_server(self.template)
         self.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8",
                  "--locale=C.UTF-8", self.template)
@@ -146,12 +154,17 @@ class Installation:
                     os.kill(pid, signal.SIGQUIT)
         shutil.rmtree(self.directory, ignore_errors=True)
 
-    def _compiler(self) -> list[str]:
-        """A conda server names a compiler of its own, and a flag that needs GCC 14."""
-        if "conda" not in _ask(self.pg_config, "cc"):
-            return []
-        flags = _ask(self.pg_config, "cflags").replace("-Wmissing-variable-declarations", "")
-        return ["CC=gcc", f"CFLAGS={flags} $(COPT)"]
+    def _rewrite_paths(self, program: Path) -> None:
+        """Conda writes the prefix into a binary, after which it no longer looks beside itself.
+
+        It leaves room after each path, so ours can be written in the same way.
+        """
+        image = program.read_bytes()
+        for option in ("pkglibdir", "sharedir"):
+            new = bytes(self._relocated(option)) + b"\0"
+            old = _ask(self.pg_config, option).encode().ljust(len(new), b"\0")
+            image = image.replace(old, new)
+        program.write_bytes(image)
 
     def _relocated(self, option: str) -> Path:
         return self.destdir / _ask(self.pg_config, option).lstrip("/")
