@@ -18,15 +18,15 @@
 #include "util/json.h"
 
 /* What RFC 9110 allows in a method or a header's name. */
-#define TOKEN_CHARACTERS                                                                           \
+#define TOKEN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
 #define MAX_METHOD_LENGTH 64
 #define MAX_QUOTED_BYTES 200
 #define MAX_EXPECTED 500
 
-static const char *const fields[] = {
-	"url", "method", "headers", "body", "payload", "sign_with", "follow_redirects", "expect", NULL};
+static const char *const fields[] = {"url",		  "method",			  "headers", "body", "payload",
+									 "sign_with", "follow_redirects", "expect",	 NULL};
 
 /* As much of the text as a message should quote. */
 static char *
@@ -186,8 +186,9 @@ check_expect(Jsonb *action)
 	for (int i = 0; valid && i < cw_json_length(expect); i++)
 		valid = read_status(cw_json_element(expect, i)) != 0;
 	if (expect != NULL && !valid)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("expect must be a list of up to %d three-digit HTTP statuses", MAX_EXPECTED));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("expect must be a list of up to %d three-digit HTTP statuses", MAX_EXPECTED));
 }
 
 bool

@@ -135,7 +135,7 @@ remember_name(Expansion *expansion, char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, expansion->names)
+	foreach(cell, expansion->names)
 	{
 		if (strcmp(lfirst(cell), name) == 0)
 			return;

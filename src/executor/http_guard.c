@@ -6,8 +6,14 @@
 
 #include "executor/http_guard.h"
 
-#define IPV4(a, b, c, d, bits) {{.s6_addr = {[10] = 0xff, 0xff, a, b, c, d}}, 96 + (bits)}
-#define IPV6(a, b, bits) {{.s6_addr = {(a) >> 8, (a) & 0xff, (b) >> 8, (b) & 0xff}}, bits}
+#define IPV4(a, b, c, d, bits) \
+	{ \
+		{.s6_addr = {[10] = 0xff, 0xff, a, b, c, d}}, 96 + (bits) \
+	}
+#define IPV6(a, b, bits) \
+	{ \
+		{.s6_addr = {(a) >> 8, (a) &0xff, (b) >> 8, (b) &0xff}}, bits \
+	}
 
 static const AddressRange all_ipv4 = IPV4(0, 0, 0, 0, 0);
 

@@ -25,13 +25,13 @@
 #define CA_CACHE_SECONDS 60L
 
 /* Returns from the calling function if libcurl refuses the option. */
-#define SET_OPTION(easy, option, value)                                                            \
-	do                                                                                             \
-	{                                                                                              \
-		CURLcode code_ = curl_easy_setopt(easy, option, value);                                    \
-                                                                                                   \
-		if (code_ != CURLE_OK)                                                                     \
-			return code_;                                                                          \
+#define SET_OPTION(easy, option, value) \
+	do \
+	{ \
+		CURLcode code_ = curl_easy_setopt(easy, option, value); \
+\
+		if (code_ != CURLE_OK) \
+			return code_; \
 	} while (0)
 
 static bool
@@ -206,8 +206,8 @@ make_headers(const HttpTransfer *transfer)
 		tail = append_default(tail, header, callers);
 
 	/* With no value, these keep libcurl from adding its own. */
-	tail = append_default(tail, request->body.data ? request->body_header.data : "Content-Type:",
-						  callers);
+	tail = append_default(
+		tail, request->body.data ? request->body_header.data : "Content-Type:", callers);
 	tail = append_default(tail, "Expect:", callers);
 
 	if (request->signing_key.data != NULL && !transfer->left_origin)

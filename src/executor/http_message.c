@@ -10,12 +10,12 @@
 #include "compat.h"
 #include "executor/http_message.h"
 
-#define REQUEST_FIELDS(r)                                                                          \
-	((Bytes *[]){&(r)->method, &(r)->url, &(r)->body, &(r)->body_header, &(r)->own_headers,        \
+#define REQUEST_FIELDS(r) \
+	((Bytes *[]){&(r)->method, &(r)->url, &(r)->body, &(r)->body_header, &(r)->own_headers, \
 				 &(r)->caller_headers, &(r)->id, &(r)->signing_key, &(r)->secrets, NULL})
 
-#define RESPONSE_FIELDS(r)                                                                         \
-	((Bytes *[]){&(r)->error_code, &(r)->error, &(r)->error_detail, &(r)->headers, &(r)->body,     \
+#define RESPONSE_FIELDS(r) \
+	((Bytes *[]){&(r)->error_code, &(r)->error, &(r)->error_detail, &(r)->headers, &(r)->body, \
 				 NULL})
 
 static bytea *

@@ -142,7 +142,7 @@ header_value(List *headers, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, headers)
+	foreach(cell, headers)
 	{
 		const Header *header = lfirst(cell);
 

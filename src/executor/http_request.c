@@ -72,7 +72,7 @@ caller_headers(const HttpAction *action)
 	ListCell *cell;
 
 	initStringInfo(&headers);
-	foreach (cell, action->headers)
+	foreach(cell, action->headers)
 	{
 		HttpHeader *header = lfirst(cell);
 
@@ -138,7 +138,7 @@ secrets_to_mask(Jsonb *json, const HttpAction *action, Jsonb *values)
 	ListCell *cell;
 
 	initStringInfo(&secrets);
-	foreach (cell, cw_http_action_secrets(json))
+	foreach(cell, cw_http_action_secrets(json))
 	{
 		char *value = cw_secret_value(values, lfirst(cell));
 

@@ -162,10 +162,11 @@ handle_event(CURLM *multi, const WaitEvent *event)
 		set_is_stale = true;
 		return CURLM_OK;
 	}
-	return curl_multi_socket_action(multi, event->fd,
-									(event->events & WL_SOCKET_READABLE ? CURL_CSELECT_IN : 0) |
-										(event->events & WL_SOCKET_WRITEABLE ? CURL_CSELECT_OUT : 0),
-									&running);
+	return curl_multi_socket_action(
+		multi, event->fd,
+		(event->events & WL_SOCKET_READABLE ? CURL_CSELECT_IN : 0) |
+			(event->events & WL_SOCKET_WRITEABLE ? CURL_CSELECT_OUT : 0),
+		&running);
 }
 
 void

@@ -55,7 +55,8 @@ check_http_proxy(char **value, void **extra, GucSource source)
 		if (strcmp(url.scheme, schemes[i]) == 0)
 			return true;
 	}
-	GUC_check_errdetail("%s", problem ? problem : "The scheme is not http, https, socks5 or socks5h.");
+	GUC_check_errdetail("%s",
+						problem ? problem : "The scheme is not http, https, socks5 or socks5h.");
 	GUC_check_errhint("Write a URL such as 'http://proxy.example.com:3128'.");
 	return false;
 }
@@ -89,8 +90,8 @@ cw_define_settings(void)
 			   "Sets how many requests may be in flight to one host.",
 			   &cw_max_http_requests_per_host, 1, CW_MAX_HTTP_REQUESTS, 0);
 	define_string("cron_workflow.http_allow",
-				  "Lists the private address ranges that non-superusers may reach.",
-				  &cw_http_allow, GUC_LIST_INPUT, check_http_allow);
+				  "Lists the private address ranges that non-superusers may reach.", &cw_http_allow,
+				  GUC_LIST_INPUT, check_http_allow);
 	define_string("cron_workflow.http_proxy", "Sets the proxy that requests go through.",
 				  &cw_http_proxy, GUC_SUPERUSER_ONLY, check_http_proxy);
 	define_string("cron_workflow.http_ca_file",
