@@ -1,0 +1,188 @@
+/*
+ * bind.c
+ *		Works out a step's inputs, and the action that they make.
+ */
+#include "postgres.h"
+
+#include "action/action.h"
+#include "compat.h"
+#include "util/errors.h"
+#include "util/json.h"
+#include "workflow/decide.h"
+
+/* A scope in which the inputs that have been bound so far hide the caller's. */
+typedef struct Binder
+{
+	Scope scope;
+	const Call *call;
+	JsonbValue **passed;   /* by argument; only of those that are not declared */
+	JsonbValue **declared; /* by input */
+	JsonbValue *url;	   /* these two as the HTTP executor is to read them */
+	JsonbValue *headers;
+	Size size;
+	Binding binding;
+} Binder;
+
+StepResult
+cw_step_failure(const ErrorData *error)
+{
+	Outcome outcome = cw_outcome_from_error(error);
+	StepResult result = {PHASE_FAILED, outcome.error, outcome.error_code};
+
+	if (error->detail != NULL)
+		result.error = psprintf("%s: %s", outcome.error, error->detail);
+	return result;
+}
+
+/* Ends the object that holds a step's inputs or outputs. */
+Jsonb *
+cw_end_values(JsonbParseState **state)
+{
+	Jsonb *values = cw_json_end_object(state);
+	Size size = 0;
+
+	cw_count_value(&size, cw_json_root(values));
+	return values;
+}
+
+static JsonbValue *
+bound_input(const Binder *binder, const char *name)
+{
+	int position = cw_names_find(&binder->call->template->inputs.names, name);
+
+	if (position >= 0)
+		return binder->declared[position];
+	position = cw_names_find(&binder->call->arguments.names, name);
+	return position >= 0 ? binder->passed[position] : NULL;
+}
+
+static JsonbValue *
+find_bound(Scope *scope, const Variable *variable)
+{
+	JsonbValue *value =
+		variable->kind == VARIABLE_INPUT ? bound_input((Binder *) scope, variable->name) : NULL;
+
+	return value != NULL ? cw_variable_reach(variable, value)
+						 : scope->outer->find(scope->outer, variable);
+}
+
+static JsonbValue *
+evaluate_source(Binder *binder, const char *name, const Source *source)
+{
+	Scope *scope = source->declared ? &binder->scope : binder->scope.outer;
+
+	if (!cw_takes_secrets(binder->call->template, name))
+		return cw_evaluate(source->term, scope, 0);
+	if (strcmp(name, "url") == 0)
+	{
+		binder->url = cw_evaluate(source->term, scope, QUOTE_URL | QUOTE_BRACES);
+		return cw_evaluate(source->term, scope, QUOTE_URL);
+	}
+	binder->headers = cw_evaluate(source->term, scope, QUOTE_BRACES);
+	return cw_evaluate(source->term, scope, 0);
+}
+
+/* The first source that has a value wins. */
+static JsonbValue *
+bind_input(Binder *binder, const char *name)
+{
+	const Parameter *passed = cw_find_parameter(&binder->call->arguments, name);
+	const Parameter *declared = cw_find_parameter(&binder->call->template->inputs, name);
+	Source sources[CW_NUM_SOURCES];
+	JsonbValue *value = cw_json_null();
+
+	cw_input_sources(binder->call, name, sources);
+	for (int i = 0; i < CW_NUM_SOURCES && value->type == jbvNull; i++)
+	{
+		if (sources[i].term != NULL)
+			value = evaluate_source(binder, name, &sources[i]);
+	}
+	if (passed != NULL)
+		cw_check_allowed(passed, value);
+	if (declared != NULL)
+		cw_check_allowed(declared, value);
+	cw_count_value(&binder->size, value);
+	return value;
+}
+
+static Jsonb *
+bind_inputs(Binder *binder)
+{
+	const Parameters *arguments = &binder->call->arguments;
+	const Parameters *inputs = &binder->call->template->inputs;
+	JsonbParseState *object = cw_json_begin_object();
+	ListCell *cell;
+
+	binder->passed = palloc0(arguments->names.count * sizeof(JsonbValue *));
+	binder->declared = palloc0(inputs->names.count * sizeof(JsonbValue *));
+	for (int i = 0; i < arguments->names.count; i++)
+	{
+		const char *name = arguments->items[i].name;
+
+		if (cw_find_parameter(inputs, name) != NULL)
+			continue;
+		binder->passed[i] = bind_input(binder, name);
+		cw_json_put(&object, name, binder->passed[i]);
+	}
+	foreach(cell, inputs->order)
+	{
+		int i = lfirst_int(cell);
+
+		binder->declared[i] = bind_input(binder, inputs->items[i].name);
+		cw_json_put(&object, inputs->items[i].name, binder->declared[i]);
+	}
+	return cw_end_values(&object);
+}
+
+static Jsonb *
+bind_action(const Binder *binder)
+{
+	Executor executor = binder->call->template->executor;
+	JsonbParseState *object = cw_json_begin_object();
+	Jsonb *action;
+
+	cw_json_put_text(&object, "kind", cw_executors[executor]);
+	for (const char *const *name = cw_executor_settings(executor); *name != NULL; name++)
+	{
+		JsonbValue *value = bound_input(binder, *name);
+
+		if (cw_takes_secrets(binder->call->template, *name))
+			value = strcmp(*name, "url") == 0 ? binder->url : binder->headers;
+		if (value != NULL && value->type != jbvNull)
+			cw_json_put(&object, *name, value);
+	}
+	action = cw_end_values(&object);
+
+	/* The SQL executor checks its own action, and parsing the command twice is a waste. */
+	if (executor == EXECUTOR_HTTP)
+		cw_check_task_action(executor, action);
+	return action;
+}
+
+static void
+bind_step(void *argument)
+{
+	Binder *binder = argument;
+	const Call *call = binder->call;
+
+	if (call->when != NULL && !cw_evaluate_condition(call->when, binder->scope.outer))
+	{
+		binder->binding.result.phase = PHASE_SKIPPED;
+		return;
+	}
+	binder->binding.inputs = bind_inputs(binder);
+	if (call->template->kind == TEMPLATE_TASK && call->template->executor != EXECUTOR_ECHO)
+		binder->binding.action = bind_action(binder);
+}
+
+Binding
+cw_bind(const Call *call, Scope *scope)
+{
+	Binder binder = {
+		.scope = {find_bound, scope}, .call = call, .binding.result.phase = PHASE_READY};
+	ErrorData *error = cw_catch(bind_step, &binder);
+
+	if (error != NULL)
+		binder.binding.result = cw_step_failure(error);
+	return binder.binding;
+}

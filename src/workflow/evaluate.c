@@ -1,0 +1,287 @@
+/*
+ * evaluate.c
+ *		Gives a term its value.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "action/http_action.h"
+#include "compat.h"
+#include "util/json.h"
+#include "workflow/term.h"
+
+/* Counts what is copied, so that a value is refused before it has grown large. */
+void
+cw_count_value(Size *total, const JsonbValue *value)
+{
+	*total += sizeof(JEntry);
+	if (value->type == jbvString)
+		*total += value->val.string.len;
+	else if (value->type == jbvBinary)
+		*total += value->val.binary.len;
+	else if (value->type == jbvNumeric)
+		*total += VARSIZE_ANY(value->val.numeric);
+
+	if (*total > (Size) CW_MAX_VALUES_SIZE)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the inputs or outputs of a step are larger than %d MB",
+					   CW_MAX_VALUES_SIZE / (1024 * 1024)));
+}
+
+const char *
+cw_value_type(const JsonbValue *value)
+{
+	switch (value->type)
+	{
+		case jbvNull:
+			return "null";
+		case jbvString:
+			return "a string";
+		case jbvNumeric:
+			return "a number";
+		case jbvBool:
+			return "a boolean";
+		default:
+			return cw_json_is_array(value) ? "an array" : "an object";
+	}
+}
+
+/* Of two numbers or two strings.  Strings go by their bytes, whatever the locale. */
+static int
+compare_scalars(const JsonbValue *a, const JsonbValue *b)
+{
+	int order;
+
+	if (a->type == jbvNumeric)
+		return DatumGetInt32(DirectFunctionCall2(numeric_cmp, NumericGetDatum(a->val.numeric),
+												 NumericGetDatum(b->val.numeric)));
+	order = memcmp(a->val.string.val, b->val.string.val, Min(a->val.string.len, b->val.string.len));
+	return order != 0 ? order : a->val.string.len - b->val.string.len;
+}
+
+bool
+cw_values_equal(JsonbValue *a, JsonbValue *b)
+{
+	if (a->type != b->type)
+		return false;
+	if (a->type == jbvBinary)
+		return compareJsonbContainers(a->val.binary.data, b->val.binary.data) == 0;
+	if (a->type == jbvBool)
+		return a->val.boolean == b->val.boolean;
+	return a->type == jbvNull || compare_scalars(a, b) == 0;
+}
+
+/* For use inside ereport(): names the variable that is null, which is often a typo. */
+static int
+errdetail_null(const Term *term, const JsonbValue *value)
+{
+	if (term->kind != TERM_VARIABLE || value->type != jbvNull)
+		return 0;
+	return errdetail("%s has no value.", cw_excerpt(term->variable->text));
+}
+
+static bool
+compare(const Term *term, Scope *scope)
+{
+	JsonbValue *left = cw_evaluate(linitial(term->operands), scope, 0);
+	JsonbValue *right = cw_evaluate(lsecond(term->operands), scope, 0);
+	int order;
+
+	if (term->kind == TERM_EQ || term->kind == TERM_NE)
+		return cw_values_equal(left, right) == (term->kind == TERM_EQ);
+	if (left->type != right->type || (left->type != jbvNumeric && left->type != jbvString))
+		ereport(ERROR,
+				cw_errmsg_at(term->place, "cannot compare %s with %s", cw_value_type(left),
+							 cw_value_type(right)),
+				errdetail_null(lsecond(term->operands), right),
+				errdetail_null(linitial(term->operands), left));
+
+	order = compare_scalars(left, right);
+	if (order == 0)
+		return term->kind == TERM_LE || term->kind == TERM_GE;
+	return (order < 0) == (term->kind == TERM_LT || term->kind == TERM_LE);
+}
+
+/* Stops at the first operand that decides it. */
+static bool
+evaluate_chain(const Term *term, Scope *scope)
+{
+	bool decisive = term->kind == TERM_OR;
+	ListCell *cell;
+
+	foreach(cell, term->operands)
+	{
+		if (cw_evaluate_condition(lfirst(cell), scope) == decisive)
+			return decisive;
+	}
+	return !decisive;
+}
+
+bool
+cw_evaluate_condition(const Term *term, Scope *scope)
+{
+	JsonbValue *value = cw_evaluate(term, scope, 0);
+
+	if (value->type != jbvBool)
+		ereport(
+			ERROR,
+			cw_errmsg_at(term->place, "expected true or false but found %s", cw_value_type(value)),
+			errdetail_null(term, value));
+	return value->val.boolean;
+}
+
+static JsonbValue *
+as_string(JsonbValue *value)
+{
+	if (value->type == jbvString)
+		return value;
+	return cw_json_string(value->type == jbvNull ? "null" : cw_json_text(value));
+}
+
+static JsonbValue *
+percent_encode(const JsonbValue *string)
+{
+	char *text = cw_json_text(string);
+	/* As a segment of a path, these two would lead out of it. */
+	bool dots = strcmp(text, ".") == 0 || strcmp(text, "..") == 0;
+	StringInfoData encoded;
+
+	initStringInfo(&encoded);
+	if (GetDatabaseEncoding() != PG_SQL_ASCII)
+		text = pg_server_to_any(text, string->val.string.len, PG_UTF8);
+	for (; *text != '\0'; text++)
+	{
+		if (cw_is_name_char(*text) || *text == '~' || (*text == '.' && !dots))
+			appendStringInfoChar(&encoded, *text);
+		else
+			appendStringInfo(&encoded, "%%%02X", (unsigned char) *text);
+	}
+	return cw_json_string(encoded.data);
+}
+
+static JsonbValue *
+quote_string_braces(JsonbValue *string)
+{
+	StringInfoData quoted;
+
+	if (memchr(string->val.string.val, '{', string->val.string.len) == NULL)
+		return string;
+	initStringInfo(&quoted);
+	for (int i = 0; i < string->val.string.len; i++)
+	{
+		if (string->val.string.val[i] == '{')
+			appendStringInfoString(&quoted, CW_LITERAL_BRACE);
+		else
+			appendStringInfoChar(&quoted, string->val.string.val[i]);
+	}
+	return cw_json_string(quoted.data);
+}
+
+/* In every string of the value. */
+static JsonbValue *
+quote_braces(JsonbValue *value)
+{
+	JsonbParseState *state = NULL;
+	JsonbValue *built = NULL;
+	JsonbIterator *iterator;
+	JsonbIteratorToken token;
+	JsonbValue part;
+
+	if (value->type != jbvBinary)
+		return value->type == jbvString ? quote_string_braces(value) : value;
+
+	iterator = JsonbIteratorInit(value->val.binary.data);
+	while ((token = JsonbIteratorNext(&iterator, &part, false)) != WJB_DONE)
+	{
+		if (token >= WJB_BEGIN_ARRAY)
+			built = pushJsonbValue(&state, token, NULL);
+		else
+			pushJsonbValue(&state, token,
+						   part.type == jbvString ? quote_string_braces(&part) : &part);
+	}
+	return cw_json_root(JsonbValueToJsonb(built));
+}
+
+static JsonbValue *
+evaluate_text(const Term *term, Scope *scope, int quoting)
+{
+	StringInfoData text;
+	Size size = 0;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach(cell, term->operands)
+	{
+		const Term *operand = lfirst(cell);
+		JsonbValue *part = as_string(cw_evaluate(operand, scope, 0));
+
+		if ((quoting & QUOTE_URL) && operand->kind == TERM_VARIABLE &&
+			foreach_current_index(cell) > 0)
+			part = percent_encode(part);
+		/* Written text too, lest its braces and the data add up to a placeholder. */
+		else if ((quoting & QUOTE_BRACES) && operand->kind != TERM_SECRET)
+			part = quote_string_braces(part);
+		cw_count_value(&size, part);
+		appendBinaryStringInfo(&text, part->val.string.val, part->val.string.len);
+	}
+	return cw_json_string(pstrdup(text.data));
+}
+
+static JsonbValue *
+evaluate_container(const Term *term, Scope *scope, int quoting)
+{
+	bool array = term->kind == TERM_ARRAY;
+	JsonbParseState *state = NULL;
+	Size size = 0;
+	ListCell *cell;
+
+	pushJsonbValue(&state, array ? WJB_BEGIN_ARRAY : WJB_BEGIN_OBJECT, NULL);
+	foreach(cell, term->operands)
+	{
+		JsonbValue *value = cw_evaluate(lfirst(cell), scope, quoting);
+
+		cw_count_value(&size, value);
+		if (!array && foreach_current_index(cell) % 2 == 0)
+			pushJsonbValue(&state, WJB_KEY, as_string(value));
+		else
+			pushJsonbValue(&state, array ? WJB_ELEM : WJB_VALUE, value);
+	}
+	return cw_json_root(
+		JsonbValueToJsonb(pushJsonbValue(&state, array ? WJB_END_ARRAY : WJB_END_OBJECT, NULL)));
+}
+
+JsonbValue *
+cw_evaluate(const Term *term, Scope *scope, int quoting)
+{
+	JsonbValue *value;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	switch (term->kind)
+	{
+		case TERM_CONSTANT:
+		case TERM_VARIABLE:
+			value = term->variable != NULL ? scope->find(scope, term->variable) : term->constant;
+			if (value == NULL)
+				return cw_json_null();
+			return (quoting & QUOTE_BRACES) ? quote_braces(value) : value;
+		case TERM_SECRET:
+			return term->constant;
+		case TERM_TEXT:
+			return evaluate_text(term, scope, quoting);
+		case TERM_ARRAY:
+		case TERM_OBJECT:
+			return evaluate_container(term, scope, quoting);
+		case TERM_NOT:
+			return cw_json_bool(!cw_evaluate_condition(linitial(term->operands), scope));
+		case TERM_AND:
+		case TERM_OR:
+			return cw_json_bool(evaluate_chain(term, scope));
+		default:
+			return cw_json_bool(compare(term, scope));
+	}
+}

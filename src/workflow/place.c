@@ -1,0 +1,296 @@
+/*
+ * place.c
+ *		Reads a resource, and says where in it a fault lies.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "action/action.h"
+#include "util/errors.h"
+#include "util/json.h"
+#include "workflow/place.h"
+
+#define EXCERPT_BYTES 80
+
+/* A century: far from overflowing a timestamp that it is added to. */
+#define MAX_DURATION (36500.0 * USECS_PER_DAY)
+
+static void
+append_path(StringInfo path, const Place *place)
+{
+	check_stack_depth();
+	if (place->parent == NULL)
+	{
+		appendStringInfoChar(path, '$');
+		return;
+	}
+	append_path(path, place->parent);
+	if (place->key != NULL)
+		appendStringInfo(path, ".%s", cw_excerpt(place->key));
+	else
+		appendStringInfo(path, "[%d]", place->index);
+}
+
+char *
+cw_place_path(const Place *place)
+{
+	StringInfoData path;
+
+	initStringInfo(&path);
+	append_path(&path, place);
+	return path.data;
+}
+
+char *
+cw_excerpt(const char *text)
+{
+	int length = (int) strnlen(text, EXCERPT_BYTES + MAX_MULTIBYTE_CHAR_LEN);
+
+	if (length <= EXCERPT_BYTES)
+		return pstrdup(text);
+	return psprintf("%s...", pnstrdup(text, pg_mbcliplen(text, length, EXCERPT_BYTES)));
+}
+
+void
+cw_place_rethrow(const Place *place, ErrorData *error)
+{
+	error->message = psprintf("%s at %s", error->message, cw_place_path(place));
+	ReThrowError(error);
+}
+
+Place *
+cw_place(const Place *parent, const char *key, JsonbValue *value)
+{
+	Place *place = palloc(sizeof(Place));
+
+	*place = (Place){.value = value, .parent = parent, .key = key};
+	return place;
+}
+
+Place *
+cw_place_element(const Place *array, int index)
+{
+	Place *place = cw_place(array, NULL, cw_json_element(array->value, index));
+
+	CHECK_FOR_INTERRUPTS();
+	place->index = index;
+	return place;
+}
+
+Place *
+cw_place_field(const Place *object, const char *key)
+{
+	JsonbValue *value = object != NULL ? cw_json_get(object->value, key) : NULL;
+
+	return value != NULL ? cw_place(object, key, value) : NULL;
+}
+
+Place *
+cw_place_required(const Place *object, const char *key)
+{
+	Place *place = cw_place_field(object, key);
+
+	if (place == NULL)
+		ereport(ERROR, cw_errmsg_at(cw_place(object, key, NULL), "missing field \"%s\"", key));
+	return place;
+}
+
+/* NULL for "fields" allows any. */
+void
+cw_read_object(const Place *place, const char *const *fields)
+{
+	JsonbIterator *members;
+	JsonbValue value;
+	char *key;
+
+	if (place == NULL)
+		return;
+	if (!cw_json_is_object(place->value))
+		ereport(ERROR, cw_errmsg_at(place, "expected an object"));
+	if (fields == NULL)
+		return;
+
+	members = cw_json_members(place->value);
+	while (cw_json_next_member(&members, &key, &value))
+	{
+		const char *const *field = fields;
+
+		while (*field != NULL && strcmp(*field, key) != 0)
+			field++;
+		if (*field == NULL)
+			ereport(
+				ERROR,
+				cw_errmsg_at(cw_place(place, key, NULL), "unknown field \"%s\"", cw_excerpt(key)),
+				cw_hint_closest_word(key, fields));
+		pfree(key);
+	}
+}
+
+int
+cw_read_length(const Place *place, int limit)
+{
+	if (place == NULL)
+		return 0;
+	if (!cw_json_is_array(place->value))
+		ereport(ERROR, cw_errmsg_at(place, "expected an array"));
+	if (cw_json_length(place->value) > limit)
+		ereport(ERROR, cw_errmsg_at(place, "more than %d elements", limit),
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED));
+	return cw_json_length(place->value);
+}
+
+char *
+cw_read_string(const Place *place)
+{
+	if (place == NULL)
+		return NULL;
+	if (place->value->type != jbvString)
+		ereport(ERROR, cw_errmsg_at(place, "expected a string"));
+	return cw_json_text(place->value);
+}
+
+bool
+cw_is_name_char(char c)
+{
+	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+		   c == '_';
+}
+
+char *
+cw_read_name(const Place *place)
+{
+	char *name = cw_read_string(place);
+	const char *end = name;
+
+	if (name == NULL)
+		return NULL;
+	while (cw_is_name_char(*end))
+		end++;
+	if (end == name || *end != '\0')
+		ereport(ERROR, cw_errmsg_at(place, "invalid name \"%s\"", cw_excerpt(name)),
+				errdetail("A name is made of ASCII letters, digits, \"-\" and \"_\"."));
+	if (end - name > CW_MAX_NAME_LENGTH)
+		ereport(ERROR, cw_errmsg_at(place, "name is longer than %d characters", CW_MAX_NAME_LENGTH),
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED));
+	return name;
+}
+
+bool
+cw_read_bool(const Place *place)
+{
+	if (place == NULL)
+		return false;
+	if (place->value->type != jbvBool)
+		ereport(ERROR, cw_errmsg_at(place, "expected true or false"));
+	return place->value->val.boolean;
+}
+
+int32
+cw_read_int(const Place *place, int32 min, int32 max)
+{
+	double number = NAN;
+
+	if (place == NULL)
+		return 0;
+	if (place->value->type == jbvNumeric)
+		number = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow,
+													NumericGetDatum(place->value->val.numeric)));
+	if (isnan(number) || number < min || number > max || number != floor(number))
+		ereport(ERROR, cw_errmsg_at(place, "expected a whole number from %d to %d", min, max));
+	return (int32) number;
+}
+
+static const char *
+skip_space(const char *text)
+{
+	while (scanner_isspace(*text))
+		text++;
+	return text;
+}
+
+/* Reads one number and its unit, as microseconds.  Negative if there is none. */
+static double
+scan_duration_part(const char **cursor)
+{
+	static const struct
+	{
+		const char *name;
+		int64 length;
+	} units[] = {{"ms", 1000},
+				 {"s", USECS_PER_SEC},
+				 {"m", USECS_PER_MINUTE},
+				 {"h", USECS_PER_HOUR},
+				 {"d", USECS_PER_DAY}};
+	size_t ndigits = strspn(*cursor, "0123456789.");
+	const char *unit = skip_space(*cursor + ndigits);
+	char *end;
+	double number = strtod(*cursor, &end);
+
+	if (ndigits == 0 || end != *cursor + ndigits)
+		return -1;
+	for (size_t i = 0; i < lengthof(units); i++)
+	{
+		if (pg_strncasecmp(unit, units[i].name, strlen(units[i].name)) == 0)
+		{
+			*cursor = skip_space(unit + strlen(units[i].name));
+			return number * (double) units[i].length;
+		}
+	}
+	return -1;
+}
+
+/* In microseconds. */
+int64
+cw_read_duration(const Place *place)
+{
+	const char *text;
+	const char *cursor;
+	double total = 0;
+
+	if (place == NULL)
+		return 0;
+	text = cw_json_text(place->value);
+	cursor = skip_space(text);
+	do
+	{
+		double part = scan_duration_part(&cursor);
+
+		if (part < 0)
+			ereport(ERROR, cw_errmsg_at(place, "invalid duration \"%s\"", cw_excerpt(text)),
+					errhint("Write numbers with the units d, h, m, s or ms, as in \"1h30m\"."));
+		total += part;
+	} while (*cursor != '\0');
+
+	if (total > MAX_DURATION)
+		ereport(ERROR, cw_errmsg_at(place, "duration is longer than 100 years"));
+	return (int64) ceil(total);
+}
+
+int
+cw_read_choice(const Place *place, const char *what, const char *const *words)
+{
+	const char *text = cw_read_string(place);
+	StringInfoData choices;
+
+	if (text == NULL)
+		return 0;
+	for (int i = 0; words[i] != NULL; i++)
+	{
+		if (pg_strcasecmp(text, words[i]) == 0)
+			return i;
+	}
+
+	initStringInfo(&choices);
+	for (int i = 0; words[i] != NULL; i++)
+		appendStringInfo(&choices, "%s\"%s\"", i > 0 ? ", " : "", words[i]);
+	ereport(ERROR, cw_errmsg_at(place, "unknown %s \"%s\"", what, cw_excerpt(text)),
+			errdetail("It must be one of: %s.", choices.data), cw_hint_closest_word(text, words));
+}

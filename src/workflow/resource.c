@@ -1,0 +1,94 @@
+/*
+ * resource.c
+ *		The wrapping of a workflowSpec: resources of kind Workflow and CronWorkflow.
+ */
+#include "postgres.h"
+
+#include "action/action.h"
+#include "util/json.h"
+#include "workflow/resource.h"
+
+static void
+check_string_map(const Place *place)
+{
+	JsonbIterator *members;
+	JsonbValue value;
+	char *key;
+
+	if (place == NULL)
+		return;
+	cw_read_object(place, NULL);
+	for (members = cw_json_members(place->value); cw_json_next_member(&members, &key, &value);)
+	{
+		if (value.type == jbvBinary)
+			ereport(ERROR, cw_errmsg_at(cw_place(place, key, NULL), "expected a string"));
+	}
+}
+
+void
+cw_check_resource_head(const Place *resource, const char *kind, bool complete)
+{
+	static const char *const fields[] = {"apiVersion", "kind", "metadata", "spec", "status", NULL};
+	static const char *const metadata_fields[] = {"name",	"namespace",   "version",
+												  "labels", "annotations", NULL};
+	static const char *const versions[] = {"aether/v1", NULL};
+	const char *const kinds[] = {kind, NULL};
+	Place *(*field)(const Place *, const char *) = complete ? cw_place_required : cw_place_field;
+	Place *metadata;
+
+	cw_read_object(resource, fields);
+	cw_read_choice(field(resource, "apiVersion"), "apiVersion", versions);
+	cw_read_choice(field(resource, "kind"), "kind", kinds);
+	metadata = cw_place_field(resource, "metadata");
+	cw_read_object(metadata, metadata_fields);
+	cw_read_string(cw_place_field(metadata, "name"));
+	cw_read_string(cw_place_field(metadata, "namespace"));
+	cw_read_string(cw_place_field(metadata, "version"));
+	check_string_map(cw_place_field(metadata, "labels"));
+	check_string_map(cw_place_field(metadata, "annotations"));
+}
+
+List *
+cw_workflow_check_spec(const Place *spec)
+{
+	Workflow *workflow = cw_workflow_read(spec);
+
+	cw_check_references(workflow);
+	return cw_check_settings(workflow);
+}
+
+/* Paths start from what was given to cron_workflow(). */
+static Place *
+spec_of_action(Jsonb *action)
+{
+	JsonbValue *given = cw_json_field(action, "spec");
+	Place *root = cw_place(NULL, NULL, given);
+
+	if (!cw_json_is_object(given))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("spec must be a workflowSpec, or a resource of kind Workflow"));
+	if (cw_json_get(given, "apiVersion") == NULL && cw_json_get(given, "kind") == NULL &&
+		cw_json_get(given, "spec") == NULL)
+		return root;
+
+	if (cw_json_get(cw_json_get(given, "spec"), "workflowSpec") != NULL)
+		ereport(ERROR, cw_errmsg_at(root, "expected a resource of kind Workflow"),
+				errhint("Submit a CronWorkflow with cron_submit()."));
+	cw_check_resource_head(root, "Workflow", true);
+	return cw_place_required(root, "spec");
+}
+
+List *
+cw_workflow_check(Jsonb *action)
+{
+	static const char *const fields[] = {"spec", NULL};
+
+	cw_action_check_fields(action, fields);
+	return cw_workflow_check_spec(spec_of_action(action));
+}
+
+Workflow *
+cw_workflow_of_action(Jsonb *action)
+{
+	return cw_workflow_read(spec_of_action(action));
+}

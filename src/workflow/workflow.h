@@ -1,0 +1,220 @@
+/*
+ * workflow.h
+ *		A workflow's definition, parsed.
+ *
+ * Everything in this folder is pure: it reads no clock and no table, and holds
+ * nothing but memory.  A parsed workflow points into the jsonb that it came from.
+ */
+#ifndef CW_WORKFLOW_H
+#define CW_WORKFLOW_H
+
+#include "workflow/names.h"
+#include "workflow/phase.h"
+#include "workflow/term.h"
+
+#define CW_MAX_TEMPLATES 1000
+#define CW_MAX_DAG_TASKS 1000
+#define CW_MAX_PARAMETERS 1000
+#define CW_MAX_DEPTH 10
+#define CW_MAX_STEPS 100000
+
+typedef struct Parameter
+{
+	const char *name;
+	const Place *place;
+	Term *value;
+	Term *from;
+	Term *fallback;		  /* "default" */
+	const Place *allowed; /* "enum" */
+} Parameter;
+
+typedef struct Parameters
+{
+	const Place *place; /* NULL if none were written */
+	Names names;
+	Parameter *items;
+	List *order; /* of inputs: their positions, each after those that it refers to */
+} Parameters;
+
+typedef enum TemplateKind
+{
+	TEMPLATE_TASK,
+	TEMPLATE_DAG,
+	TEMPLATE_LOOP
+} TemplateKind;
+
+typedef enum Executor
+{
+	EXECUTOR_SQL,
+	EXECUTOR_CALL,
+	EXECUTOR_HTTP,
+	EXECUTOR_ECHO
+} Executor;
+
+typedef enum HookKind
+{
+	HOOK_START,
+	HOOK_SUSPEND,
+	HOOK_RESUME,
+	HOOK_SUCCESS,
+	HOOK_FAILURE,
+	HOOK_ERROR,
+	HOOK_CANCEL,
+	HOOK_EXIT
+} HookKind;
+
+#define CW_NUM_HOOKS (HOOK_EXIT + 1)
+
+typedef enum Strategy
+{
+	STRATEGY_LAST,
+	STRATEGY_FIRST,
+	STRATEGY_LIST
+} Strategy;
+
+/* Each is indexed by its enum, and NULL-terminated. */
+extern const char *const cw_executors[];
+extern const char *const cw_hooks[];
+
+typedef struct Retry
+{
+	const Place *place;
+	int32 limit;
+	int64 delay;
+	Term *expression;
+} Retry;
+
+/* The conditions for Succeeded, Failed and Error, in that order. */
+#define CW_NUM_CONDITIONS 3
+
+typedef struct Conditions
+{
+	const Place *place;
+	Term *terms[CW_NUM_CONDITIONS];
+} Conditions;
+
+typedef struct Call Call;
+
+/* What a template may set, and a DAG's task may set otherwise. */
+typedef struct Policy
+{
+	int64 timeout; /* microseconds; zero or less for none */
+	Retry *retry;
+	Conditions *conditions;
+	Call *hooks[CW_NUM_HOOKS];
+} Policy;
+
+typedef struct Template
+{
+	TemplateKind kind;
+	const char *name; /* NULL for a task written inside a DAG */
+	const Place *place;
+	int position; /* among the workflow's named templates */
+	Parameters inputs;
+	Parameters outputs;
+	Policy policy;
+
+	/* task */
+	Executor executor;
+
+	/* dag */
+	Names task_names;
+	Call **tasks;
+	List *task_order; /* positions, each after its dependencies */
+
+	/* loop */
+	Call *body;
+	Term *items; /* "items" or "itemsFrom" */
+	Term *repeat;
+	int32 max_iterations; /* or zero */
+	int32 concurrency;	  /* or zero */
+	Strategy strategy;
+	Names picked;
+} Template;
+
+/* One use of a template: the entrypoint, a DAG's task, a loop's body or a hook. */
+struct Call
+{
+	const char *name;
+	const Place *place;
+	Template *template;
+	Parameters arguments;
+	Policy policy; /* with the template's filled in */
+	bool is_hook;
+
+	/* Of a DAG's task. */
+	Term *when;
+	List *dependencies; /* positions */
+	List *dependents;
+	bits32 tolerated; /* 1 << Phase */
+	bool excluded;	  /* by "entrypoints" */
+};
+
+typedef struct Workflow
+{
+	Names template_names;
+	Template *templates;
+	Parameters parameters;
+	Call *entrypoint;
+	Policy policy; /* the run's own timeout and hooks */
+	int32 max_depth;
+	List *calls; /* all of them */
+} Workflow;
+
+/* An action that a task will run, with made-up values in place of its data. */
+typedef struct SampleAction
+{
+	Jsonb *action;
+	const Place *place;
+	bool complete; /* no field had to be left out for being data */
+} SampleAction;
+
+/*
+ * Checks {"kind": "workflow", "spec": ...} in full, where "spec" is a
+ * workflowSpec or a resource of kind Workflow.  Returns its SampleActions, for
+ * the checks that need a catalog.
+ */
+extern List *cw_workflow_check(Jsonb *action);
+extern List *cw_workflow_check_spec(const Place *spec);
+
+/* For an action that has passed the check. */
+extern Workflow *cw_workflow_of_action(Jsonb *action);
+
+/* spec.c */
+extern Workflow *cw_workflow_read(const Place *spec);
+extern Conditions *cw_read_conditions(const Place *place);
+
+/* dag.c */
+extern void cw_dag_link(Template *dag);
+extern List *cw_sort_by_needs(int count, List **needs, List **cycle);
+
+/* parameters.c */
+extern Parameters cw_read_parameters(const Place *place);
+extern void cw_order_inputs(Parameters *inputs);
+extern void cw_add_parameters(Parameters *parameters, List *more);
+extern Parameter *cw_find_parameter(const Parameters *parameters, const char *name);
+extern List *cw_parameter_variables(const Parameter *parameter, List *variables);
+extern List *cw_parameters_variables(const Parameters *parameters, List *variables);
+extern void cw_check_allowed(const Parameter *parameter, JsonbValue *value);
+
+/* references.c */
+extern void cw_check_references(const Workflow *workflow);
+
+/* The terms that may give an input its value, the one that wins first.  Some are NULL. */
+#define CW_NUM_SOURCES 6
+
+typedef struct Source
+{
+	const Term *term;
+	bool declared; /* by the template, as against passed by the caller */
+} Source;
+
+extern void cw_input_sources(const Call *call, const char *name, Source *sources);
+
+/* executors.c */
+extern const char *const *cw_executor_settings(Executor executor);
+extern bool cw_takes_secrets(const Template *template, const char *input);
+extern void cw_check_task_action(Executor executor, Jsonb *action);
+extern List *cw_check_settings(const Workflow *workflow);
+
+#endif /* CW_WORKFLOW_H */
