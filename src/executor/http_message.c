@@ -10,73 +10,88 @@
 #include "compat.h"
 #include "executor/http_message.h"
 
-#define REQUEST_FIELDS(r) \
-	((Bytes *[]){&(r)->method, &(r)->url, &(r)->body, &(r)->body_header, &(r)->own_headers, \
-				 &(r)->caller_headers, &(r)->id, &(r)->signing_key, &(r)->secrets, NULL})
+/* Where the Bytes of each struct lie.  None is at 0, which ends the list. */
+static const size_t request_fields[] = {
+	offsetof(HttpRequest, method),		offsetof(HttpRequest, url),
+	offsetof(HttpRequest, body),		offsetof(HttpRequest, body_header),
+	offsetof(HttpRequest, own_headers), offsetof(HttpRequest, caller_headers),
+	offsetof(HttpRequest, id),			offsetof(HttpRequest, signing_key),
+	offsetof(HttpRequest, secrets),		0};
 
-#define RESPONSE_FIELDS(r) \
-	((Bytes *[]){&(r)->error_code, &(r)->error, &(r)->error_detail, &(r)->headers, &(r)->body, \
-				 NULL})
+static const size_t response_fields[] = {
+	offsetof(HttpResponse, error_code),	  offsetof(HttpResponse, error),
+	offsetof(HttpResponse, error_detail), offsetof(HttpResponse, headers),
+	offsetof(HttpResponse, body),		  0};
+
+static Bytes *
+field_at(void *head, size_t offset)
+{
+	return (Bytes *) ((char *) head + offset);
+}
 
 static bytea *
-pack(const void *head, size_t head_size, Bytes **fields)
+pack(void *head, size_t head_size, const size_t *fields)
 {
 	size_t size = VARHDRSZ + head_size;
 	bytea *message;
 	char *next;
 
-	for (Bytes **field = fields; *field != NULL; field++)
-		size += (*field)->length + 1;
+	for (const size_t *offset = fields; *offset != 0; offset++)
+		size += field_at(head, *offset)->length + 1;
 	message = palloc(size);
 	SET_VARSIZE(message, size);
 	memcpy(VARDATA(message), head, head_size);
 
 	next = VARDATA(message) + head_size;
-	for (Bytes **field = fields; *field != NULL; field++)
+	for (const size_t *offset = fields; *offset != 0; offset++)
 	{
-		if ((*field)->data != NULL)
-			memcpy(next, (*field)->data, (*field)->length);
-		next += (*field)->length;
+		Bytes *field = field_at(head, *offset);
+
+		if (field->data != NULL)
+			memcpy(next, field->data, field->length);
+		next += field->length;
 		*next++ = '\0';
 	}
 	return message;
 }
 
 static void
-unpack(const bytea *message, void *head, size_t head_size, Bytes **fields)
+unpack(const bytea *message, void *head, size_t head_size, const size_t *fields)
 {
 	const char *next = (const char *) message + VARHDRSZ;
 
 	memcpy(head, next, head_size);
 	next += head_size;
-	for (Bytes **field = fields; *field != NULL; field++)
+	for (const size_t *offset = fields; *offset != 0; offset++)
 	{
-		if ((*field)->data != NULL)
-			(*field)->data = next;
-		next += (*field)->length + 1;
+		Bytes *field = field_at(head, *offset);
+
+		if (field->data != NULL)
+			field->data = next;
+		next += field->length + 1;
 	}
 }
 
 bytea *
 cw_pack_request(HttpRequest *request)
 {
-	return pack(request, sizeof(*request), REQUEST_FIELDS(request));
+	return pack(request, sizeof(*request), request_fields);
 }
 
 void
 cw_unpack_request(const bytea *message, HttpRequest *request)
 {
-	unpack(message, request, sizeof(*request), REQUEST_FIELDS(request));
+	unpack(message, request, sizeof(*request), request_fields);
 }
 
 bytea *
 cw_pack_response(HttpResponse *response)
 {
-	return pack(response, sizeof(*response), RESPONSE_FIELDS(response));
+	return pack(response, sizeof(*response), response_fields);
 }
 
 void
 cw_unpack_response(const bytea *message, HttpResponse *response)
 {
-	unpack(message, response, sizeof(*response), RESPONSE_FIELDS(response));
+	unpack(message, response, sizeof(*response), response_fields);
 }

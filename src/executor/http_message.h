@@ -14,7 +14,7 @@ typedef struct Bytes
 
 /* Walks bytes that hold strings end to end, each with its NUL. */
 #define foreach_string(string, bytes) \
-	for (const char *string = (bytes).data; (string) < (bytes).data + (bytes).length; \
+	for (const char *(string) = (bytes).data; (string) < (bytes).data + (bytes).length; \
 		 (string) += strlen(string) + 1)
 
 typedef struct HttpRequest

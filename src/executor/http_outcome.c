@@ -312,32 +312,32 @@ retry_after(const char *value)
 }
 
 Outcome
-cw_http_outcome(Jsonb *action, const bytea *message)
+cw_http_outcome(Jsonb *action, const bytea *response)
 {
 	Outcome outcome = cw_outcome(RUN_SUCCEEDED, NULL, NULL);
-	HttpResponse response;
+	HttpResponse answer;
 
-	cw_unpack_response(message, &response);
-	if (response.error_code.data != NULL)
+	cw_unpack_response(response, &answer);
+	if (answer.error_code.data != NULL)
 	{
-		outcome.error_code = pstrdup(response.error_code.data);
+		outcome.error_code = pstrdup(answer.error_code.data);
 		outcome.status = strcmp(outcome.error_code, "timeout") == 0 ? RUN_TIMED_OUT : RUN_FAILED;
-		outcome.error = to_text_or_escapes(response.error);
+		outcome.error = to_text_or_escapes(answer.error);
 	}
-	else if (!cw_http_action_expects(action, response.status))
+	else if (!cw_http_action_expects(action, answer.status))
 	{
 		outcome.status = RUN_FAILED;
-		outcome.error_code = psprintf("http_%d", response.status);
-		outcome.error = psprintf("server answered with status %d", response.status);
+		outcome.error_code = psprintf("http_%d", answer.status);
+		outcome.error = psprintf("server answered with status %d", answer.status);
 	}
 	if (outcome.status != RUN_SUCCEEDED)
-		outcome.error_detail = to_text_or_escapes(response.error_detail);
+		outcome.error_detail = to_text_or_escapes(answer.error_detail);
 
-	if (response.status != 0)
+	if (answer.status != 0)
 	{
-		List *headers = parse_headers(response.headers);
+		List *headers = parse_headers(answer.headers);
 
-		outcome.result = make_result(&response, headers);
+		outcome.result = make_result(&answer, headers);
 		if (outcome.status != RUN_SUCCEEDED)
 			outcome.retry_after = retry_after(header_value(headers, "retry-after"));
 	}

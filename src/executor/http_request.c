@@ -155,30 +155,30 @@ secrets_to_mask(Jsonb *json, const HttpAction *action, Jsonb *values)
 }
 
 bytea *
-cw_http_request(Jsonb *json, const HttpOrigin *origin, uint32 *host)
+cw_http_request(Jsonb *action, const HttpOrigin *origin, uint32 *host)
 {
 	HttpRequest request = {.superuser = origin->superuser};
-	HttpAction action;
+	HttpAction fields;
 	Bytes endpoint;
 
-	cw_http_action_read(json, origin->secrets, &action);
-	request.secret_host = action.secret_host;
-	request.follow = action.follow_redirects ? redirects_to_follow(json) : 0;
-	request.method = cw_bytes(action.method);
-	request.url = cw_bytes(action.url);
-	request.body = cw_bytes(action.body);
-	request.body_header = cw_bytes(action.body_is_json ? "Content-Type: application/json"
+	cw_http_action_read(action, origin->secrets, &fields);
+	request.secret_host = fields.secret_host;
+	request.follow = fields.follow_redirects ? redirects_to_follow(action) : 0;
+	request.method = cw_bytes(fields.method);
+	request.url = cw_bytes(fields.url);
+	request.body = cw_bytes(fields.body);
+	request.body_header = cw_bytes(fields.body_is_json ? "Content-Type: application/action"
 													   : "Content-Type: text/plain; charset=utf-8");
 	request.own_headers = own_headers(origin);
-	request.caller_headers = caller_headers(&action);
+	request.caller_headers = caller_headers(&fields);
 	request.id = cw_bytes(origin->idempotency_key);
-	if (action.sign_with != NULL)
+	if (fields.sign_with != NULL)
 		request.signing_key =
-			cw_signing_key(action.sign_with, cw_secret_value(origin->secrets, action.sign_with));
+			cw_signing_key(fields.sign_with, cw_secret_value(origin->secrets, fields.sign_with));
 	request.secrets =
-		origin->secrets != NULL ? secrets_to_mask(json, &action, origin->secrets) : cw_bytes("");
+		origin->secrets != NULL ? secrets_to_mask(action, &fields, origin->secrets) : cw_bytes("");
 
-	endpoint = cw_bytes(psprintf("%s:%s", action.url_parts.host, action.url_parts.port));
+	endpoint = cw_bytes(psprintf("%s:%s", fields.url_parts.host, fields.url_parts.port));
 	*host = hash_bytes((const unsigned char *) endpoint.data, endpoint.length);
 	return cw_pack_request(&request);
 }
