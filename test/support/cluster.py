@@ -93,7 +93,11 @@ class Cluster:
                 [self.installation.bindir / "postgres", "-D", self.data], cwd=self.directory,
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True,
                 env=self.installation.server_environment(self.env), **server_account())
-        self.wait_until_ready()
+        try:
+            self.wait_until_ready()
+        except BaseException:
+            self.stop("immediate")
+            raise
         return self
 
     def wait_until_ready(self, timeout: float = 2 * TIMEOUT) -> None:

@@ -81,6 +81,7 @@ class Installation:
         self.from_conda = "conda" in _ask(self.pg_config, "cc")
         self.destdir = self.directory / "root"
         self.template = self.directory / "template"
+        self._sanitizer_starter = self.directory / "start_sanitizer.so"
         self.bindir = self._relocated("bindir")
         self.libdir = self._relocated("pkglibdir")
         self.extension_dir = self._relocated("sharedir") / "extension"
@@ -111,6 +112,11 @@ class Installation:
             _link_missing(Path(_ask(self.pg_config, option)), self._relocated(option))
         if self.from_conda:
             self._rewrite_paths(self.bindir / "postgres")
+        if self.sanitize:
+            # An empty library that starts the runtime before any other library's constructor.
+            # Left to the first malloc, which is inside bindtextdomain, it breaks gettext's lock.
+            run("gcc", "-shared", "-fsanitize=address", "-Wl,-z,initfirst", "-x", "c", os.devnull,
+                "-o", self._sanitizer_starter, umask=0o022)
         self.give_to_server(self.template)
         self.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8",
                  "--locale=C.UTF-8", self.template)
@@ -138,9 +144,9 @@ class Installation:
     def server_environment(self, extra: Mapping[str, str] = {}) -> dict[str, str]:
         env = {**clean_environment(), **extra}
         if self.sanitize:
-            # The runtime must come first, and the server was not linked with it.
+            # The server was not linked with the runtime, which must come first.
             runtime = run("gcc", "-print-file-name=libasan.so").strip()
-            env["LD_PRELOAD"] = f"{runtime} {env.get('LD_PRELOAD', '')}".strip()
+            env["LD_PRELOAD"] = f"{runtime} {self._sanitizer_starter} {env.get('LD_PRELOAD', '')}"
             env["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0"
             env["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"
         return env

@@ -11,7 +11,7 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # The hosts that examples may name.
-EXAMPLE_HOST = r"(?:[\w-]+\.)*example\.(?:com|net|org)\b"
+EXAMPLE_HOST = r"(?:[\w-]+\.)*example(?:\.(?:com|net|org))?(?![\w.-])"
 
 
 @dataclass
