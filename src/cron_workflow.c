@@ -5,5 +5,25 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "miscadmin.h"
+
+#include "engine/hooks.h"
+#include "engine/process.h"
+#include "ipc/settings.h"
 
 PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	cw_define_settings();
+
+	/* CREATE EXTENSION, the views and the calendar work without the rest. */
+	if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade)
+		return;
+	cw_shmem_request();
+	cw_install_hooks();
+	cw_launcher_register();
+}

@@ -13,8 +13,8 @@
 /* A job can raise an error of any size, and history keeps thousands of them. */
 #define MAX_MESSAGE_BYTES 16384
 
-const char *const cw_run_statuses[] = {
-	"succeeded", "failed", "timed_out", "cancelled", "skipped", "missed", NULL};
+const char *const cw_run_statuses[] = {"succeeded", "failed", "timed_out", "cancelled",
+									   "skipped",	"missed", NULL};
 
 Outcome
 cw_outcome(RunStatus status, const char *error_code, const char *error)

@@ -26,8 +26,8 @@
 const RunPolicy cw_default_policy = {
 	.timeout = CW_NO_DURATION, .retry_delay = CW_NO_DURATION, .max_retry_delay = CW_NO_DURATION};
 
-static const char *const code_words[] = {"any",		"dns",		"connect", "tls",
-										 "network", "blocked",	"timeout", "interrupted",
+static const char *const code_words[] = {"any",		 "dns",		 "connect", "tls",
+										 "network",	 "blocked",	 "timeout", "interrupted",
 										 "http_4xx", "http_5xx", NULL};
 
 int64
@@ -78,7 +78,7 @@ cw_policy_retries(const RunPolicy *policy, int attempts, const char *error_code)
 		error_code = "";
 	if (policy->retry_on == (Datum) 0)
 		return waiting_may_mend(error_code);
-	foreach (cell, cw_text_array_list(policy->retry_on, "retry_on"))
+	foreach(cell, cw_text_array_list(policy->retry_on, "retry_on"))
 	{
 		if (code_matches(lfirst(cell), error_code))
 			return true;
@@ -130,7 +130,7 @@ cw_policy_parse_retry_on(Datum codes)
 	if (list_length(given) > MAX_RETRY_ON_CODES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("retry_on has more than %d codes", MAX_RETRY_ON_CODES));
-	foreach (cell, given)
+	foreach(cell, given)
 		accumArrayResult(parsed, CStringGetTextDatum(parse_code(lfirst(cell))), false, TEXTOID,
 						 CurrentMemoryContext);
 	return makeArrayResult(parsed, CurrentMemoryContext);

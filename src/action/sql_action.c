@@ -42,7 +42,7 @@ read_routine(const char *routine)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("routine \"%s\" is not a valid name", routine),
 				errhint("Give the name alone, and the arguments as args."));
-	foreach (cell, parts)
+	foreach(cell, parts)
 		names = lappend(names, makeString(lfirst(cell)));
 	return names;
 }
@@ -178,7 +178,7 @@ cw_sql_parse(const char *command)
 	if (statements == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("command must not be empty"));
-	foreach (cell, statements)
+	foreach(cell, statements)
 		check_statement(lfirst_node(RawStmt, cell)->stmt);
 	return statements;
 }
@@ -188,7 +188,7 @@ find_defelem(List *options, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, options)
+	foreach(cell, options)
 	{
 		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
 			return lfirst(cell);

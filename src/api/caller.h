@@ -27,6 +27,9 @@ extern void cw_call_end(void);
 /* Raises 22023 if the argument is null. */
 extern Datum cw_required_arg(FunctionCallInfo fcinfo, int number, const char *name);
 
+/* For a function that has both a text and another overload. */
+extern bool cw_arg_is_text(FunctionCallInfo fcinfo, int number);
+
 /* May the caller SET ROLE to it?  The second raises 42501 if not. */
 extern bool cw_caller_manages(Oid owner);
 extern void cw_caller_must_manage(Oid owner);
@@ -41,7 +44,7 @@ extern bool cw_job_arg(FunctionCallInfo fcinfo, int number, bool for_update, boo
 /* Checks the length (54000) and that it is not empty. */
 extern void cw_check_name(const char *name, const char *field);
 
-/* Checks an action in full for this owner, rights included. */
-extern ActionKind cw_check_action(Jsonb *action, Oid owner);
+/* Is it all digits? */
+extern bool cw_is_number(const char *text);
 
 #endif /* CW_CALLER_H */

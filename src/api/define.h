@@ -22,4 +22,7 @@ extern void cw_job_change(const Job *old, Job *job);
 /* Sets or lifts the suspension in that copy.  cw_job_change() then applies it. */
 extern void cw_job_set_suspended(Job *job, bool suspended);
 
+/* Adds a new run of a job, to wait its turn.  The caller asks for a series to be admitted. */
+extern void cw_job_add_run(QueueEntry *entry);
+
 #endif /* CW_DEFINE_H */

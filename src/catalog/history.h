@@ -25,10 +25,13 @@ extern bool cw_history_get(int64 run_id, FinishedRun *finished);
 /* Deletes the run with its attempts and steps, unless it is locked or still being settled. */
 extern bool cw_history_delete(const FinishedRun *finished);
 
+/* Gives one owner's runs, from that id on, to another.  Unless "wait", skips locked rows. */
+extern void cw_history_reassign(Oid old_owner, Oid new_owner, int64 from_run_id, bool wait);
+
 /* These three scans are narrow. */
-extern Scan *cw_history_scan_all(void);
-extern Scan *cw_history_scan_job(int64 job_id, int64 from_run_id);
-extern Scan *cw_history_scan_one_offs(TimestampTz finished_from);
+extern RowScan *cw_history_scan_all(void);
+extern RowScan *cw_history_scan_job(int64 job_id, int64 from_run_id);
+extern RowScan *cw_history_scan_one_offs(TimestampTz finished_from);
 
 /*
  * A worker records an entry's success in the transaction that has its effects.

@@ -7,9 +7,6 @@
 
 #include "datatype/timestamp.h"
 
-#define CW_HELD_MESSAGE "this database is a copy, so its jobs and runs are held"
-#define CW_HELD_HINT "If they should run here, call cron_activate() as a superuser."
-
 typedef enum Home
 {
 	HOME_ACTIVE,
@@ -21,5 +18,9 @@ typedef enum Home
 /* *activated_at, if asked for, is when a held database was released, or CW_NO_TIME. */
 extern Home cw_home(TimestampTz *activated_at);
 extern void cw_home_settle(TimestampTz activated_at);
+
+/* Why it is held, and what to do about it. */
+extern const char *cw_home_message(Home home);
+extern const char *cw_home_hint(Home home);
 
 #endif /* CW_HOME_H */

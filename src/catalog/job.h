@@ -110,7 +110,7 @@ extern void cw_job_init(Job *job);
 
 extern bool cw_job_get(int64 job_id, Job *job);
 extern bool cw_job_get_by_name(Oid owner, const char *name, Job *job);
-extern Scan *cw_job_scan_all(void);
+extern RowScan *cw_job_scan_all(void);
 
 /* These tell the scheduler.  Inserting gives the job its id and its state. */
 extern void cw_job_insert(Job *job);
@@ -133,7 +133,7 @@ extern bool cw_job_state_get(int64 job_id, JobState *state);
 extern void cw_job_state_save(JobState *state);
 
 /* In the order of next_tick and job_id, or of prune_from. */
-extern Scan *cw_job_state_scan_ticks(TimestampTz tick, int64 job_id);
-extern Scan *cw_job_state_scan_prunable(void);
+extern RowScan *cw_job_state_scan_ticks(TimestampTz tick, int64 job_id);
+extern RowScan *cw_job_state_scan_prunable(void);
 
 #endif /* CW_JOB_H */

@@ -61,18 +61,24 @@ extern void cw_queue_new_step(const QueueEntry *workflow, int32 step_id, ActionK
 extern void cw_queue_save(QueueEntry *entry);
 extern void cw_queue_set_action(QueueEntry *entry, ActionKind kind, Datum action);
 
+/* Is it a workflow's run that has started? */
+extern bool cw_queue_is_under_way(const QueueEntry *entry);
+
+/* Does the row show no sign of having started?  Its claim may have, all the same. */
+extern bool cw_queue_is_fresh(const QueueEntry *entry);
+
 extern bool cw_queue_get(int64 run_id, int32 step_id, QueueEntry *entry);
 
-extern Scan *cw_queue_scan_all(void);
-extern Scan *cw_queue_scan_run(int64 run_id);
-extern Scan *cw_queue_scan_key(Oid owner, const char *key);
+extern RowScan *cw_queue_scan_all(void);
+extern RowScan *cw_queue_scan_run(int64 run_id);
+extern RowScan *cw_queue_scan_key(Oid owner, const char *key);
 
 /* A job's runs that are waiting their turn, or are not, oldest first. */
-extern Scan *cw_queue_scan_job(int64 job_id, bool waiting);
+extern RowScan *cw_queue_scan_job(int64 job_id, bool waiting);
 
 /* From a position on: within a lane; or from a lane on, through all the later ones. */
-extern Scan *cw_queue_scan_lane(LaneId lane, Position from);
-extern Scan *cw_queue_scan_lanes(LaneId lane, TimestampTz from);
-extern Scan *cw_queue_scan_expiries(Position from);
+extern RowScan *cw_queue_scan_lane(LaneId lane, Position from);
+extern RowScan *cw_queue_scan_lanes(LaneId lane, TimestampTz from);
+extern RowScan *cw_queue_scan_expiries(Position from);
 
 #endif /* CW_QUEUE_H */

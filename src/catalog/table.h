@@ -40,11 +40,22 @@ typedef struct Column
 } Column;
 
 /* A column named as its field, or as a field of an inner struct. */
-#define COLUMN(row, field, type) {#field, type, offsetof(row, field), NULL}
-#define WORD_COLUMN(row, field, words) {#field, COL_WORD, offsetof(row, field), words}
-#define INNER_COLUMN(row, inner, field, type) {#field, type, offsetof(row, inner.field), NULL}
+#define COLUMN(row, field, type) \
+	{ \
+#field, type, offsetof(row, field), NULL \
+	}
+#define WORD_COLUMN(row, field, words) \
+	{ \
+#field, COL_WORD, offsetof(row, field), words \
+	}
+#define INNER_COLUMN(row, inner, field, type) \
+	{ \
+#field, type, offsetof(row, inner.field), NULL \
+	}
 #define INNER_WORD_COLUMN(row, inner, field, words) \
-	{#field, COL_WORD, offsetof(row, inner.field), words}
+	{ \
+#field, COL_WORD, offsetof(row, inner.field), words \
+	}
 
 typedef struct Table
 {
@@ -68,13 +79,16 @@ extern bool cw_table_lock(Table *table, const void *row, bool wait);
 /* Deletes the row, unless another transaction has locked or changed it. */
 extern bool cw_table_try_delete(Table *table, const void *row);
 
+/* Did this transaction write that version of the row? */
+extern bool cw_table_is_own(Table *table, const void *row);
+
 /* Reads what is now at a row's old place.  The caller checks that it is the same row. */
 extern bool cw_table_fetch(Table *table, ItemPointer tid, void *row);
 
 /* The first row whose leading index columns equal the keys.  "row" may be NULL. */
 extern bool cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row);
 
-typedef struct Scan
+typedef struct RowScan
 {
 	ScanDirection direction; /* forward, unless the caller changes it */
 	bool narrow;			 /* if the caller sets it, text and jsonb fields are left out */
@@ -87,17 +101,17 @@ typedef struct Scan
 	TupleTableSlot *slot;
 	IndexScanDesc desc;
 	ScanKeyData lower_bound[CW_MAX_KEYS];
-} Scan;
+} RowScan;
 
 /*
  * Scans in index order.  The first nequal index columns equal their keys, and
  * the columns of the remaining keys, taken as a row, are at least theirs.  The
  * scan does not see what is written after it begins.
  */
-extern Scan *cw_scan_begin(Table *table, const char *index, int nequal, int nkeys,
-						   const Datum *keys);
-extern bool cw_scan_next(Scan *scan, void *row);
-extern void cw_scan_end(Scan *scan);
+extern RowScan *cw_scan_begin(Table *table, const char *index, int nequal, int nkeys,
+							  const Datum *keys);
+extern bool cw_scan_next(RowScan *scan, void *row);
+extern void cw_scan_end(RowScan *scan);
 
 /* Locks the table against DROP, and returns its OID and its extension's. */
 extern Oid cw_table_relid(Table *table);

@@ -28,7 +28,7 @@ extern void cw_run_finish(QueueEntry *entry, Outcome *outcome);
 extern void cw_entry_cancel(QueueEntry *entry);
 
 /* Records a run that never entered the queue, in the caller's copy of the job's state. */
-extern void cw_run_drop(const Job *job, JobState *state, TimestampTz tick, RunStatus status,
-						const char *reason, Jsonb *result);
+extern void cw_run_drop(JobState *state, const Run *run, RunStatus status, const char *reason,
+						Jsonb *result);
 
 #endif /* CW_RUNS_H */

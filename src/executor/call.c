@@ -262,7 +262,7 @@ build_command(FuncCandidateList routine, const Arguments *arguments)
 	appendStringInfo(
 		&command, "%s(",
 		quote_qualified_identifier(get_namespace_name(proc->pronamespace), NameStr(proc->proname)));
-	foreach (cell, texts)
+	foreach(cell, texts)
 		appendStringInfo(&command, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
 						 (char *) lfirst(cell));
 	appendStringInfoChar(&command, ')');

@@ -322,7 +322,7 @@ cw_remote_run(const SqlAction *sql, List *statements, SqlResult *result)
 	cw_remote_connect(sql->server);
 	if (sql->settings != NULL)
 		apply_settings(sql->settings);
-	foreach (cell, statements)
+	foreach(cell, statements)
 	{
 		RawStmt *statement = lfirst(cell);
 		StatementKind kind = in_block ? STATEMENT_PLAIN : cw_statement_kind(statement);

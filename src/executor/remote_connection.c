@@ -55,7 +55,7 @@ option_value(List *options, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, options)
+	foreach(cell, options)
 	{
 		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
 			return defGetString(lfirst(cell));
@@ -128,7 +128,7 @@ start_connecting(List *options)
 	int count = 0;
 	ListCell *cell;
 
-	foreach (cell, options)
+	foreach(cell, options)
 	{
 		DefElem *option = lfirst(cell);
 
@@ -201,10 +201,11 @@ cw_remote_connect(const char *server)
 				errmsg("could not connect to server \"%s\"", server),
 				errdetail_internal("%s", cw_remote_text(failure)));
 	if (!superuser() && !PQconnectionUsedPassword(cw_remote))
-		ereport(ERROR, errcode(ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED),
-				errmsg("password is required for server \"%s\"", server),
-				errdetail("Non-superusers cannot connect if the server does not ask for a password."),
-				errhint("Change the authentication method in the other server's pg_hba.conf."));
+		ereport(
+			ERROR, errcode(ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED),
+			errmsg("password is required for server \"%s\"", server),
+			errdetail("Non-superusers cannot connect if the server does not ask for a password."),
+			errhint("Change the authentication method in the other server's pg_hba.conf."));
 	cw_remote_sent(PQsetnonblocking(cw_remote, true) == 0);
 }
 

@@ -80,7 +80,7 @@ parse_closed_command(const char *command)
 	bool in_block = false;
 	ListCell *cell;
 
-	foreach (cell, statements)
+	foreach(cell, statements)
 		in_block = cw_statement_leaves_block(lfirst(cell), in_block);
 	if (in_block)
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
@@ -143,9 +143,8 @@ run_only_statement(const SqlAction *sql, RawStmt *raw, const CacheKey *key, SqlR
 	Statement statement = {.action = sql, .raw = raw, .cache_key = key};
 
 	/* By itself, ANALYZE need not keep every table locked until it has done the last. */
-	run_in_transaction(&statement,
-					   IsA(raw->stmt, VacuumStmt) ? STATEMENT_ALONE : cw_statement_kind(raw),
-					   result);
+	run_in_transaction(
+		&statement, IsA(raw->stmt, VacuumStmt) ? STATEMENT_ALONE : cw_statement_kind(raw), result);
 }
 
 static void
@@ -156,7 +155,7 @@ run_statements(const SqlAction *sql, List *statements, SqlResult *result)
 	MemoryContext context = MemoryContextSwitchTo(scratch);
 	ListCell *cell;
 
-	foreach (cell, statements)
+	foreach(cell, statements)
 	{
 		Statement statement = {.action = sql, .raw = lfirst(cell)};
 		StatementKind kind = cw_statement_kind(statement.raw);

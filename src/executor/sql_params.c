@@ -24,9 +24,9 @@ cw_params_check_count(const JsonbValue *values, int count)
 	int given = values != NULL ? cw_json_length(values) : 0;
 
 	if (count > given)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
-				errmsg("there is no parameter $%d", count),
-				errdetail_plural("params has %d element.", "params has %d elements.", given, given));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER), errmsg("there is no parameter $%d", count),
+			errdetail_plural("params has %d element.", "params has %d elements.", given, given));
 }
 
 char *
@@ -102,8 +102,8 @@ cw_params_bind(const JsonbValue *values, const Oid *types, int count)
 	{
 		ParamExternData *param = &params->params[index];
 
-		*param = (ParamExternData){
-			.isnull = true, .pflags = PARAM_FLAG_CONST, .ptype = types[index]};
+		*param =
+			(ParamExternData){.isnull = true, .pflags = PARAM_FLAG_CONST, .ptype = types[index]};
 		if (OidIsValid(param->ptype))
 			param->value = from_json(cw_json_element(values, index), param->ptype, &param->isnull);
 	}

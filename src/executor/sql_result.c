@@ -104,8 +104,8 @@ cw_result_complete(SqlResult *result, const QueryCompletion *completion)
 	if (command_tag_display_rowcount(tag))
 	{
 		result->rows = completion->nprocessed;
-		result->tag = psprintf("%s%s " UINT64_FORMAT, result->tag,
-							   tag == CMDTAG_INSERT ? " 0" : "", result->rows);
+		result->tag = psprintf("%s%s " UINT64_FORMAT, result->tag, tag == CMDTAG_INSERT ? " 0" : "",
+							   result->rows);
 	}
 }
 

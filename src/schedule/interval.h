@@ -18,6 +18,8 @@ extern void cw_interval_describe(const Interval *interval, StringInfo out);
 extern double cw_interval_mean_length(const Interval *interval);
 extern TimestampTz cw_interval_tick(const Interval *interval, pg_tz *zone, TimestampTz anchor,
 									int64 k);
+extern TimestampTz cw_interval_rewind(const Interval *interval, pg_tz *zone, TimestampTz anchor,
+									  TimestampTz time);
 extern int64 cw_interval_ticks_until(const Interval *interval, pg_tz *zone, TimestampTz anchor,
 									 TimestampTz until);
 

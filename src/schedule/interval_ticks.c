@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "common/int.h"
 #include "utils/datetime.h"
 
@@ -41,8 +43,10 @@ move_date(TimestampTz *time, pg_tz *zone, int months, int days)
 	if (timestamp2tm(*time, &offset, &tm, &fraction, NULL, zone) != 0)
 		return false;
 
-	months += tm.tm_mon - 1;
-	tm.tm_year += months / MONTHS_PER_YEAR;
+	months += tm.tm_year * MONTHS_PER_YEAR + tm.tm_mon - 1;
+	if (months < 0)
+		return false;
+	tm.tm_year = months / MONTHS_PER_YEAR;
 	tm.tm_mon = months % MONTHS_PER_YEAR + 1;
 	tm.tm_mday = Min(tm.tm_mday, day_tab[isleap(tm.tm_year)][tm.tm_mon - 1]);
 
@@ -63,7 +67,8 @@ cw_interval_tick(const Interval *interval, pg_tz *zone, TimestampTz anchor, int6
 	int64 time;
 
 	if (!IS_VALID_TIMESTAMP(anchor) ||
-		(interval->month * MEAN_DAYS_PER_MONTH + interval->day) * (double) k > TOO_MANY_DAYS ||
+		(interval->month * MEAN_DAYS_PER_MONTH + interval->day) * fabs((double) k) >
+			TOO_MANY_DAYS ||
 		!move_date(&tick, zone, (int) (interval->month * k), 0) ||
 		!move_date(&tick, zone, 0, (int) (interval->day * k)) ||
 		pg_mul_s64_overflow(interval->time, k, &time) || pg_add_s64_overflow(tick, time, &tick) ||
@@ -94,4 +99,19 @@ cw_interval_ticks_until(const Interval *interval, pg_tz *zone, TimestampTz ancho
 	while (cw_interval_tick(interval, zone, anchor, k + 1) <= until)
 		k++;
 	return k + 1;
+}
+
+/* By a multiple of 48 ticks, after which any number of months has the anchor's day again. */
+TimestampTz
+cw_interval_rewind(const Interval *interval, pg_tz *zone, TimestampTz anchor, TimestampTz time)
+{
+	double ticks = ((double) anchor - (double) time) / cw_interval_mean_length(interval);
+	int64 stride = interval->month != 0 ? 48 : 1;
+	TimestampTz rewound;
+
+	if (anchor <= time)
+		return anchor;
+	rewound =
+		cw_interval_tick(interval, zone, anchor, -((int64) (ticks + 1) / stride + 1) * stride);
+	return rewound != DT_NOEND ? rewound : anchor;
 }

@@ -285,3 +285,11 @@ cw_schedule_describe(const Schedule *schedule)
 		appendStringInfo(&out, " (%s)", cw_schedule_zone(schedule));
 	return out.data;
 }
+
+TimestampTz
+cw_schedule_rewind(const Schedule *schedule, TimestampTz anchor, TimestampTz time)
+{
+	if (schedule->kind != SCHEDULE_INTERVAL)
+		return anchor;
+	return cw_interval_rewind(&schedule->interval, schedule->zone, anchor, time);
+}

@@ -48,6 +48,10 @@ extern bool cw_schedule_equal(const Schedule *a, const Schedule *b);
 extern TimestampTz cw_schedule_next(const Schedule *schedule, TimestampTz anchor,
 									TimestampTz after);
 
+/* An anchor for the same ticks that is not after "time", to find those before the real one. */
+extern TimestampTz cw_schedule_rewind(const Schedule *schedule, TimestampTz anchor,
+									  TimestampTz time);
+
 /* The ticks in (after, until], keeping the newest "keep", which may be zero. */
 extern TickSpan cw_schedule_span(const Schedule *schedule, TimestampTz anchor, TimestampTz after,
 								 TimestampTz until, int keep);

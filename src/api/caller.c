@@ -1,0 +1,141 @@
+/*
+ * caller.c
+ *		What each public function checks before it touches the tables.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "mb/pg_wchar.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "api/caller.h"
+#include "catalog/home.h"
+#include "catalog/name_lock.h"
+#include "compat.h"
+#include "ipc/shmem.h"
+#include "util/clock.h"
+
+static void
+check_home(void)
+{
+	Home home = cw_home(NULL);
+
+	if (home == HOME_UNUSED)
+		cw_home_settle(CW_NO_TIME);
+	else if (home != HOME_ACTIVE)
+		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("%s", cw_home_message(home)), errhint("%s", cw_home_hint(home)));
+}
+
+void
+cw_call_begin(FunctionCallInfo fcinfo, CallKind kind)
+{
+	if (cw_shared == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cron_workflow is not preloaded, so nothing could run"),
+				errhint("Add shared_preload_libraries = 'cron_workflow' to postgresql.conf, and "
+						"restart the server."));
+	if (kind != CALL_READS && XactReadOnly)
+		PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
+
+	/* Like the catalogs, our tables are read as they are now at any isolation level. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (kind == CALL_SCHEDULES)
+		check_home();
+}
+
+void
+cw_call_end(void)
+{
+	PopActiveSnapshot();
+}
+
+Datum
+cw_required_arg(FunctionCallInfo fcinfo, int number, const char *name)
+{
+	if (PG_ARGISNULL(number))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be null", name));
+	return PG_GETARG_DATUM(number);
+}
+
+bool
+cw_arg_is_text(FunctionCallInfo fcinfo, int number)
+{
+	return get_fn_expr_argtype(fcinfo->flinfo, number) == TEXTOID;
+}
+
+bool
+cw_caller_manages(Oid owner)
+{
+	return cw_may_set_role(GetUserId(), owner);
+}
+
+void
+cw_caller_must_manage(Oid owner)
+{
+	char *name;
+
+	if (cw_caller_manages(owner))
+		return;
+	name = GetUserNameFromId(owner, true);
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be able to SET ROLE \"%s\"", name != NULL ? name : "-"));
+}
+
+bool
+cw_is_number(const char *text)
+{
+	return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
+}
+
+void
+cw_check_name(const char *name, const char *field)
+{
+	if (name[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be empty", field));
+	if (strlen(name) > CW_MAX_NAME_LENGTH * MAX_MULTIBYTE_CHAR_LEN ||
+		pg_mbstrlen(name) > CW_MAX_NAME_LENGTH)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%s is longer than %d characters", field, CW_MAX_NAME_LENGTH));
+}
+
+/* Another role's job is never locked, so that nothing shows that it exists. */
+static bool
+find_job(int64 job_id, const char *name, bool for_update, Job *job)
+{
+	for (;;)
+	{
+		if (name != NULL ? !cw_job_get_by_name(GetUserId(), name, job)
+						 : !cw_job_get(job_id, job) || !cw_caller_manages(job->owner))
+			return false;
+		if (!for_update || cw_table_lock(&cw_job_table, job, true))
+			return true;
+		cw_refresh_snapshot();
+	}
+}
+
+bool
+cw_job_arg(FunctionCallInfo fcinfo, int number, bool for_update, bool missing_ok, Job *job)
+{
+	Datum argument = cw_required_arg(fcinfo, number, "job");
+	char *given = cw_arg_is_text(fcinfo, number) ? TextDatumGetCString(argument)
+												 : psprintf(INT64_FORMAT, DatumGetInt64(argument));
+	bool by_name = cw_arg_is_text(fcinfo, number) && !cw_is_number(given);
+
+	/* A number too large for an id saturates, and names no job. */
+	if (find_job(by_name ? 0 : strtoi64(given, NULL, 10), by_name ? given : NULL, for_update, job))
+		return true;
+	if (!missing_ok)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				by_name ? errmsg("job \"%s\" does not exist", given)
+						: errmsg("job %s does not exist", given));
+	return false;
+}

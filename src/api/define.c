@@ -1,0 +1,148 @@
+/*
+ * define.c
+ *		Creates and changes jobs.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+
+#include "api/actions.h"
+#include "api/caller.h"
+#include "api/define.h"
+#include "catalog/name_lock.h"
+#include "catalog/request.h"
+#include "util/clock.h"
+
+bool
+cw_job_lock_name(Oid owner, const char *name, Job *job)
+{
+	cw_check_name(name, "name");
+	if (cw_is_number(name))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("name \"%s\" must not consist only of digits", name),
+				errdetail("It would be taken for a job's id."));
+
+	cw_lock_name(owner, NAME_OF_JOB, name);
+	while (cw_job_get_by_name(owner, name, job))
+	{
+		if (cw_table_lock(&cw_job_table, job, true))
+			return true;
+		cw_refresh_snapshot();
+	}
+	return false;
+}
+
+void
+cw_job_set_action(Job *job, Jsonb *action)
+{
+	action = cw_checked_action(action, job->owner);
+	job->kind = cw_action_kind(action);
+	job->action = JsonbPGetDatum(action);
+	job->search_path = pstrdup(namespace_search_path);
+}
+
+static Schedule *
+check_schedule(Job *job)
+{
+	Schedule *schedule = cw_schedule_parse(job->schedule, job->timezone);
+
+	if (job->end_at != CW_NO_TIME && job->end_at < job->start_at)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("end_at must not be before start_at"));
+	job->zone = pstrdup(cw_schedule_zone(schedule));
+	return schedule;
+}
+
+static void
+set_first_tick(Job *job, const Schedule *schedule, TimestampTz from)
+{
+	job->first_tick = job->suspended ? CW_NO_TIME : cw_job_next_tick(job, schedule, from - 1);
+}
+
+void
+cw_job_add_run(QueueEntry *entry)
+{
+	entry->due_at = GetCurrentTransactionStartTimestamp();
+	entry->waiting = true;
+	cw_queue_save(entry);
+	if (entry->origin != ORIGIN_SERIES)
+		cw_request_about_job(REQUEST_ADMIT, entry->run.job_id, entry->run.run_id);
+}
+
+void
+cw_job_create(Job *job)
+{
+	TimestampTz now = GetCurrentTransactionStartTimestamp();
+	Schedule *schedule = check_schedule(job);
+	QueueEntry entry;
+
+	job->created_at = now;
+	job->anchor = job->start_at != CW_NO_TIME ? job->start_at : now;
+	set_first_tick(job, schedule, now);
+	cw_job_insert(job);
+
+	if (job->run_on_create)
+	{
+		cw_job_new_run(job, ORIGIN_REQUEST, now, &entry);
+		cw_job_add_run(&entry);
+	}
+}
+
+void
+cw_job_set_suspended(Job *job, bool suspended)
+{
+	if (!suspended && cw_job_is_suspended(job))
+		job->resumes++;
+	job->suspended = suspended;
+}
+
+static void
+check_resource_is_kept(const Job *old, const Job *job)
+{
+	if (old->resource != (Datum) 0 &&
+		!DatumGetBool(DirectFunctionCall2(jsonb_eq, old->action, job->action)))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the workflowSpec of CronWorkflow \"%s\" cannot be changed", old->name),
+				errhint("Unschedule it and submit it again, or schedule a cron_workflow() action, "
+						"which can be redefined."));
+}
+
+static void
+check_name_is_free(const Job *job)
+{
+	Job other;
+
+	if (job->name != NULL && cw_job_lock_name(job->owner, job->name, &other))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("the new owner already has a job named \"%s\"", job->name));
+}
+
+void
+cw_job_change(const Job *old, Job *job)
+{
+	Schedule *schedule = check_schedule(job);
+	bool same_start = job->start_at == old->start_at;
+	bool same_ticks =
+		same_start && cw_schedule_equal(schedule, cw_schedule_parse(old->schedule, old->zone));
+
+	/* A change counts from now, except that start_at => now() means the transaction's now. */
+	TimestampTz now = !same_start && job->start_at != CW_NO_TIME
+						  ? GetCurrentTransactionStartTimestamp()
+						  : GetCurrentStatementStartTimestamp();
+
+	check_resource_is_kept(old, job);
+	if (job->owner != old->owner)
+		check_name_is_free(job);
+
+	if (!same_ticks)
+		job->anchor = job->start_at != CW_NO_TIME ? job->start_at : now;
+	if (!same_ticks || job->end_at != old->end_at || job->suspended != old->suspended ||
+		job->resumes != old->resumes)
+	{
+		job->revision++;
+		set_first_tick(job, schedule, now);
+	}
+	cw_job_update(job);
+}

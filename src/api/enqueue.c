@@ -1,0 +1,149 @@
+/*
+ * enqueue.c
+ *		Adds one-off runs, and finds them again by key.
+ *
+ * A caller never changes an entry that others can see, since the scheduler
+ * would have to pass over it for as long as the transaction stayed open.  It
+ * leaves a request instead.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/actions.h"
+#include "api/caller.h"
+#include "api/define.h"
+#include "api/enqueue.h"
+#include "api/options.h"
+#include "catalog/name_lock.h"
+#include "catalog/request.h"
+#include "ipc/claims.h"
+#include "util/clock.h"
+
+PG_FUNCTION_INFO_V1(cw_enqueue);
+PG_FUNCTION_INFO_V1(cw_dequeue);
+
+/* A claim from before a crash may have started, and will be run again as if it had. */
+static bool
+is_unstarted(const QueueEntry *entry)
+{
+	TimestampTz started_at;
+	int32 pid;
+
+	if (!cw_queue_is_fresh(entry) || entry->crashes > 0 ||
+		cw_request_cancel_pending(entry->run.run_id))
+		return false;
+	return entry->claim == 0 || (cw_token_is_of_this_epoch(entry->claim) &&
+								 !cw_claim_started(entry->claim, &started_at, &pid));
+}
+
+static bool
+find_unstarted(Oid owner, const char *key, QueueEntry *entry)
+{
+	bool found = false;
+	RowScan *scan;
+
+	cw_check_name(key, "key");
+	cw_lock_name(owner, NAME_OF_RUN, key);
+	scan = cw_queue_scan_key(owner, key);
+	while (!found && cw_scan_next(scan, entry))
+		found = is_unstarted(entry);
+	cw_scan_end(scan);
+	return found;
+}
+
+/*
+ * The scheduler may see an entry just before it hears of the requests that were
+ * committed with it.  So one of our own waits until the request releases it.
+ */
+static void
+hold_if_own(QueueEntry *entry)
+{
+	if (!entry->waiting && cw_table_is_own(&cw_queue_table, entry))
+	{
+		entry->waiting = true;
+		cw_queue_save(entry);
+	}
+}
+
+void
+cw_ask_to_cancel(QueueEntry *entry, char *key)
+{
+	hold_if_own(entry);
+	cw_request_cancel(entry->run.run_id, key);
+}
+
+int64
+cw_enqueue_run(Jsonb *action, TimestampTz run_at, char *key, Job *options)
+{
+	Run run = {.scheduled_at = run_at, .owner = options->owner, .key = key};
+	TimestampTz expires_at = CW_NO_TIME;
+	QueueEntry entry;
+	Request request;
+
+	if (TIMESTAMP_NOT_FINITE(run_at))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("run_at must be finite"));
+	cw_job_set_action(options, action);
+	cw_check_on_failure(&options->policy, run.owner);
+	run.kind = options->kind;
+	run.action = options->action;
+	run.search_path = options->search_path;
+	run.policy = options->policy;
+	if (options->starting_deadline != CW_NO_DURATION)
+		expires_at = cw_time_plus(run_at, options->starting_deadline);
+
+	if (key != NULL && find_unstarted(run.owner, key, &entry))
+	{
+		hold_if_own(&entry);
+		cw_request_init(&request, REQUEST_REPLACE);
+		request.run = run;
+		request.run.run_id = entry.run.run_id;
+		request.expires_at = expires_at;
+		cw_request_insert(&request);
+	}
+	else
+	{
+		cw_queue_new_run(&run, ORIGIN_REQUEST, &entry);
+		entry.expires_at = expires_at;
+		cw_queue_save(&entry);
+	}
+	return entry.run.run_id;
+}
+
+/* (action, run_at, key, options...) */
+Datum
+cw_enqueue(PG_FUNCTION_ARGS)
+{
+	Job options;
+	int64 run_id;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	cw_job_init(&options);
+	options.owner = GetUserId();
+	cw_read_run_options(fcinfo, 3, &options);
+	run_id = cw_enqueue_run(
+		cw_action_arg(fcinfo, 0),
+		PG_ARGISNULL(1) ? GetCurrentTransactionStartTimestamp() : PG_GETARG_TIMESTAMPTZ(1),
+		PG_ARGISNULL(2) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(2)), &options);
+	cw_call_end();
+	PG_RETURN_INT64(run_id);
+}
+
+Datum
+cw_dequeue(PG_FUNCTION_ARGS)
+{
+	QueueEntry entry;
+	char *key;
+	bool found;
+
+	cw_call_begin(fcinfo, CALL_WRITES);
+	key = TextDatumGetCString(cw_required_arg(fcinfo, 0, "key"));
+	found = find_unstarted(GetUserId(), key, &entry);
+	if (found)
+		cw_ask_to_cancel(&entry, key);
+	cw_call_end();
+	PG_RETURN_BOOL(found);
+}

@@ -1,0 +1,222 @@
+/*
+ * jobs.c
+ *		The functions that schedule, change and delete jobs.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "api/actions.h"
+#include "api/caller.h"
+#include "api/define.h"
+#include "api/options.h"
+#include "catalog/request.h"
+#include "catalog/rights.h"
+#include "util/clock.h"
+
+PG_FUNCTION_INFO_V1(cw_schedule);
+PG_FUNCTION_INFO_V1(cw_alter);
+PG_FUNCTION_INFO_V1(cw_suspend);
+PG_FUNCTION_INFO_V1(cw_resume);
+PG_FUNCTION_INFO_V1(cw_unschedule);
+PG_FUNCTION_INFO_V1(cw_trigger);
+PG_FUNCTION_INFO_V1(cw_backfill);
+
+/* A new definition takes the old one's place, and all that is not an option. */
+static void
+redefine(const Job *old, Job *job)
+{
+	job->tid = old->tid;
+	job->job_id = old->job_id;
+	job->created_at = old->created_at;
+	job->seed = old->seed;
+	job->anchor = old->anchor;
+	job->first_tick = old->first_tick;
+	job->revision = old->revision;
+	job->resumes = old->resumes;
+	job->suspended = old->suspended;
+	job->resource = old->resource;
+	cw_job_change(old, job);
+}
+
+/* (name, schedule, action, options...), or (schedule, action). */
+Datum
+cw_schedule(PG_FUNCTION_ARGS)
+{
+	int first = PG_NARGS() == 2 ? 0 : 1;
+	Job job;
+	Job old;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	cw_job_init(&job);
+	job.owner = GetUserId();
+	job.name = first == 0 || PG_ARGISNULL(0) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(0));
+	job.schedule = TextDatumGetCString(cw_required_arg(fcinfo, first, "schedule"));
+	cw_read_job_options(fcinfo, first + 2, &job);
+	cw_job_set_action(&job, cw_action_arg(fcinfo, first + 1));
+	cw_check_on_failure(&job.policy, job.owner);
+
+	if (job.name != NULL && cw_job_lock_name(job.owner, job.name, &old))
+		redefine(&old, &job);
+	else
+		cw_job_create(&job);
+	cw_call_end();
+	PG_RETURN_INT64(job.job_id);
+}
+
+/* (job, schedule, command, action, options..., reset) */
+Datum
+cw_alter(PG_FUNCTION_ARGS)
+{
+	Job job;
+	Job old;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	cw_job_arg(fcinfo, 0, true, false, &old);
+	job = old;
+	if (!PG_ARGISNULL(1))
+		job.schedule = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	cw_reset_job_options(fcinfo, 4, &job);
+	cw_read_job_options(fcinfo, 4, &job);
+
+	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("command and action must not both be given"));
+	if (!PG_ARGISNULL(2) || !PG_ARGISNULL(3))
+		cw_job_set_action(&job, cw_action_arg(fcinfo, PG_ARGISNULL(2) ? 3 : 2));
+	else if (job.owner != old.owner)
+		cw_rights_check(job.owner, job.kind);
+	if (job.policy.on_failure != old.policy.on_failure || job.owner != old.owner)
+		cw_check_on_failure(&job.policy, job.owner);
+
+	cw_job_change(&old, &job);
+	cw_call_end();
+	PG_RETURN_VOID();
+}
+
+static Datum
+set_suspended(FunctionCallInfo fcinfo, bool suspended)
+{
+	Job job;
+	Job old;
+
+	cw_call_begin(fcinfo, suspended ? CALL_WRITES : CALL_SCHEDULES);
+	cw_job_arg(fcinfo, 0, true, false, &old);
+	job = old;
+	cw_job_set_suspended(&job, suspended);
+	if (job.suspended != old.suspended || job.resumes != old.resumes)
+		cw_job_change(&old, &job);
+	cw_call_end();
+	PG_RETURN_VOID();
+}
+
+Datum
+cw_suspend(PG_FUNCTION_ARGS)
+{
+	return set_suspended(fcinfo, true);
+}
+
+Datum
+cw_resume(PG_FUNCTION_ARGS)
+{
+	return set_suspended(fcinfo, false);
+}
+
+Datum
+cw_unschedule(PG_FUNCTION_ARGS)
+{
+	Job job;
+	bool found;
+
+	cw_call_begin(fcinfo, CALL_WRITES);
+	found = cw_job_arg(fcinfo, 0, true, true, &job);
+	if (found)
+		cw_job_delete(&job);
+	cw_call_end();
+	PG_RETURN_BOOL(found);
+}
+
+Datum
+cw_trigger(PG_FUNCTION_ARGS)
+{
+	QueueEntry entry;
+	Job job;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	cw_job_arg(fcinfo, 0, false, false, &job);
+	cw_rights_check(job.owner, job.kind);
+	cw_job_new_run(&job, ORIGIN_REQUEST, GetCurrentTransactionStartTimestamp(), &entry);
+	cw_job_add_run(&entry);
+	cw_call_end();
+	PG_RETURN_INT64(entry.run.run_id);
+}
+
+static TimestampTz
+finite_arg(FunctionCallInfo fcinfo, int number, const char *name)
+{
+	TimestampTz time = DatumGetTimestampTz(cw_required_arg(fcinfo, number, name));
+
+	if (TIMESTAMP_NOT_FINITE(time))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s must be finite", name));
+	return time;
+}
+
+static TickSpan
+ticks_to_backfill(const Job *job, TimestampTz since, TimestampTz until)
+{
+	Schedule *schedule = cw_schedule_parse(job->schedule, job->zone);
+	TickSpan span = {0};
+
+	if (until < since)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("until must not be before since"));
+	since = Max(since, job->start_at);
+	until = job->end_at != CW_NO_TIME ? Min(until - 1, job->end_at) : until - 1;
+	if (since <= until)
+		span = cw_schedule_span(schedule, cw_schedule_rewind(schedule, job->anchor, since),
+								since - 1, until, CW_MAX_TICKS);
+
+	if (span.dropped > 0)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("there are more than %d ticks between since and until", CW_MAX_TICKS));
+	if (span.nkept > 0 && span.kept[span.nkept - 1] > GetCurrentTimestamp())
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("until takes in ticks that are still to come"),
+				errhint("The job will run those by itself."));
+	return span;
+}
+
+Datum
+cw_backfill(PG_FUNCTION_ARGS)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "backfilled run", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+	TickSpan span;
+	Job job;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	cw_job_arg(fcinfo, 0, false, false, &job);
+	cw_rights_check(job.owner, job.kind);
+	span = ticks_to_backfill(&job, finite_arg(fcinfo, 1, "since"), finite_arg(fcinfo, 2, "until"));
+
+	caller = MemoryContextSwitchTo(scratch);
+	for (int i = 0; i < span.nkept; i++)
+	{
+		QueueEntry entry;
+
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(scratch);
+		cw_job_new_run(&job, ORIGIN_SERIES, span.kept[i], &entry);
+		cw_job_add_run(&entry);
+	}
+	MemoryContextSwitchTo(caller);
+
+	cw_request_about_job(REQUEST_ADMIT, job.job_id, 0);
+	cw_call_end();
+	PG_RETURN_INT32(span.nkept);
+}

@@ -1,0 +1,245 @@
+/*
+ * options.c
+ *		Reads the options of jobs and runs from a function's arguments.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/actions.h"
+#include "api/caller.h"
+#include "api/options.h"
+#include "util/clock.h"
+#include "util/errors.h"
+#include "util/text.h"
+
+#define LONGEST_DURATION (100.0 * DAYS_PER_YEAR * USECS_PER_DAY)
+
+typedef enum OptionType
+{
+	OPTION_TEXT,
+	OPTION_ROLE,
+	OPTION_BOOL,
+	OPTION_START,
+	OPTION_END,
+	OPTION_WORD,
+	OPTION_DURATION,
+	OPTION_INTEGER,
+	OPTION_CODES,
+	OPTION_ACTION
+} OptionType;
+
+typedef struct Option
+{
+	const char *name;
+	size_t offset;
+	size_t size;
+	OptionType type;
+	bool for_runs;
+	int least; /* of a duration or an integer */
+	const char *const *words;
+} Option;
+
+#define JOB_FIELD(field) offsetof(Job, field), sizeof(((Job *) NULL)->field)
+
+/* In the order of the SQL functions' arguments. */
+static const Option options[] = {
+	{"timezone", JOB_FIELD(timezone), OPTION_TEXT},
+	{"owner", JOB_FIELD(owner), OPTION_ROLE, true},
+	{"run_on_create", JOB_FIELD(run_on_create), OPTION_BOOL},
+	{"start_at", JOB_FIELD(start_at), OPTION_START},
+	{"end_at", JOB_FIELD(end_at), OPTION_END},
+	{"concurrency", JOB_FIELD(concurrency), OPTION_WORD, .words = cw_concurrencies},
+	{"catch_up", JOB_FIELD(catch_up), OPTION_WORD, .words = cw_catch_ups},
+	{"starting_deadline", JOB_FIELD(starting_deadline), OPTION_DURATION, true, 1},
+	{"jitter", JOB_FIELD(jitter), OPTION_DURATION},
+	{"timeout", JOB_FIELD(policy.timeout), OPTION_DURATION, true, 1},
+	{"max_attempts", JOB_FIELD(policy.max_attempts), OPTION_INTEGER, true, 1},
+	{"retry_delay", JOB_FIELD(policy.retry_delay), OPTION_DURATION, true},
+	{"max_retry_delay", JOB_FIELD(policy.max_retry_delay), OPTION_DURATION, true},
+	{"retry_on", JOB_FIELD(policy.retry_on), OPTION_CODES, true},
+	{"on_failure", JOB_FIELD(policy.on_failure), OPTION_ACTION, true},
+	{"suspend_after_failures", JOB_FIELD(suspend_after_failures), OPTION_INTEGER, false, 1},
+	{"keep_successful", JOB_FIELD(keep_successful), OPTION_INTEGER},
+	{"keep_failed", JOB_FIELD(keep_failed), OPTION_INTEGER},
+};
+
+static void
+check_least(const Option *option, double value)
+{
+	if (value < option->least)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				option->least > 0 ? errmsg("%s must be greater than zero", option->name)
+								  : errmsg("%s must not be negative", option->name));
+}
+
+static int64
+read_duration(const Option *option, const Interval *interval)
+{
+	double length = cw_interval_length(interval);
+
+	check_least(option, length);
+	if (length > LONGEST_DURATION)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be longer than 100 years", option->name));
+	return (int64) length;
+}
+
+static int
+read_word(const Option *option, const char *given)
+{
+	int index = cw_word_index(cw_fold_word(given), option->words);
+	StringInfoData allowed;
+
+	if (index >= 0)
+		return index;
+	initStringInfo(&allowed);
+	for (int i = 0; option->words[i] != NULL; i++)
+		appendStringInfo(&allowed, "%s%s", i > 0 ? ", " : "", option->words[i]);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid %s \"%s\"", option->name, given),
+			errdetail("It must be one of: %s.", allowed.data),
+			cw_hint_closest_word(given, option->words));
+}
+
+/* The infinity that leaves that end of the window open is the same as none. */
+static TimestampTz
+read_bound(const Option *option, TimestampTz time)
+{
+	if (time == (option->type == OPTION_START ? DT_NOBEGIN : DT_NOEND))
+		return CW_NO_TIME;
+	if (TIMESTAMP_NOT_FINITE(time))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s leaves no time in which to run", option->name));
+	return time;
+}
+
+static void
+read_option(const Option *option, Datum value, void *field)
+{
+	switch (option->type)
+	{
+		case OPTION_TEXT:
+			*(char **) field = TextDatumGetCString(value);
+			break;
+		case OPTION_ROLE:
+			if (GetUserNameFromId(DatumGetObjectId(value), true) == NULL)
+				ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("%s is not an existing role", option->name));
+			cw_caller_must_manage(DatumGetObjectId(value));
+			*(Oid *) field = DatumGetObjectId(value);
+			break;
+		case OPTION_BOOL:
+			*(bool *) field = DatumGetBool(value);
+			break;
+		case OPTION_START:
+		case OPTION_END:
+			*(TimestampTz *) field = read_bound(option, DatumGetTimestampTz(value));
+			break;
+		case OPTION_WORD:
+			*(int *) field = read_word(option, TextDatumGetCString(value));
+			break;
+		case OPTION_DURATION:
+			*(int64 *) field = read_duration(option, DatumGetIntervalP(value));
+			break;
+		case OPTION_INTEGER:
+			check_least(option, DatumGetInt32(value));
+			*(int32 *) field = DatumGetInt32(value);
+			break;
+		case OPTION_CODES:
+			*(Datum *) field = cw_policy_parse_retry_on(value);
+			break;
+		case OPTION_ACTION:
+			*(Datum *) field = JsonbPGetDatum(DatumGetJsonbP(value));
+			break;
+	}
+}
+
+static void
+read_options(FunctionCallInfo fcinfo, int number, bool for_run, Job *job)
+{
+	for (const Option *option = options; option < options + lengthof(options); option++)
+	{
+		if (for_run && !option->for_runs)
+			continue;
+		if (number < PG_NARGS() && !PG_ARGISNULL(number))
+			read_option(option, PG_GETARG_DATUM(number), (char *) job + option->offset);
+		number++;
+	}
+}
+
+void
+cw_read_job_options(FunctionCallInfo fcinfo, int first, Job *job)
+{
+	read_options(fcinfo, first, false, job);
+}
+
+void
+cw_read_run_options(FunctionCallInfo fcinfo, int first, Job *job)
+{
+	read_options(fcinfo, first, true, job);
+}
+
+static int
+find_option(const char *given)
+{
+	const char *names[lengthof(options) + 1] = {NULL};
+	int index;
+
+	for (int i = 0; i < lengthof(options); i++)
+		names[i] = options[i].name;
+	if ((index = cw_word_index(cw_fold_word(given), names)) < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("reset names an unknown option \"%s\"", given),
+				cw_hint_closest_word(given, names));
+	return index;
+}
+
+void
+cw_reset_job_options(FunctionCallInfo fcinfo, int first, Job *job)
+{
+	int reset = first + (int) lengthof(options);
+	ListCell *cell;
+	Job defaults;
+
+	if (PG_ARGISNULL(reset))
+		return;
+	cw_job_init(&defaults);
+	defaults.owner = GetUserId();
+	foreach(cell, cw_text_array_list(PG_GETARG_DATUM(reset), "reset"))
+	{
+		int index = find_option(lfirst(cell));
+		const Option *option = &options[index];
+
+		if (!PG_ARGISNULL(first + index))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("%s is both given and named in reset", option->name));
+		memcpy((char *) job + option->offset, (char *) &defaults + option->offset, option->size);
+	}
+}
+
+static void
+name_on_failure(void *argument)
+{
+	errcontext("on_failure action");
+}
+
+void
+cw_check_on_failure(RunPolicy *policy, Oid owner)
+{
+	ErrorContextCallback context = {error_context_stack, name_on_failure};
+	Jsonb *action;
+
+	if (policy->on_failure == (Datum) 0)
+		return;
+	action = DatumGetJsonbP(policy->on_failure);
+	if (!JB_ROOT_IS_OBJECT(action))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("on_failure must be an action"), errhint("For SQL, use cron_sql()."));
+
+	error_context_stack = &context;
+	policy->on_failure = JsonbPGetDatum(cw_checked_action(action, owner));
+	error_context_stack = context.previous;
+}

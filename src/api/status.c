@@ -1,0 +1,161 @@
+/*
+ * status.c
+ *		What the views show of shared memory, and releasing a held database.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xlog.h"
+#include "funcapi.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/caller.h"
+#include "catalog/home.h"
+#include "catalog/ids.h"
+#include "ipc/claims.h"
+#include "ipc/databases.h"
+#include "ipc/settings.h"
+#include "ipc/slots.h"
+#include "util/clock.h"
+
+PG_FUNCTION_INFO_V1(cw_claim_started_at);
+PG_FUNCTION_INFO_V1(cw_claim_pid);
+PG_FUNCTION_INFO_V1(cw_engine_status);
+PG_FUNCTION_INFO_V1(cw_activate);
+
+typedef struct Status
+{
+	const char *state;
+	const char *problem;
+	int32 sql_workers;
+	int32 http_requests;
+} Status;
+
+Datum
+cw_claim_started_at(PG_FUNCTION_ARGS)
+{
+	TimestampTz started_at;
+	int32 pid;
+
+	if (cw_shared == NULL || !cw_claim_started(PG_GETARG_INT64(0), &started_at, &pid))
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(started_at);
+}
+
+Datum
+cw_claim_pid(PG_FUNCTION_ARGS)
+{
+	TimestampTz started_at;
+	int32 pid;
+
+	if (cw_shared == NULL || !cw_claim_started(PG_GETARG_INT64(0), &started_at, &pid))
+		PG_RETURN_NULL();
+	PG_RETURN_INT32(pid);
+}
+
+static const char *
+engine_problem(void)
+{
+	Database *database = cw_database_find(MyDatabaseId);
+	int needed = max_worker_processes - cw_slot_capacity() + cw_max_sql_workers + 2;
+
+	if (max_worker_processes < needed)
+		return psprintf("max_worker_processes is %d, which is too few for %d SQL workers. Raise it "
+						"to at least %d and restart the server, or lower "
+						"cron_workflow.max_sql_workers.",
+						max_worker_processes, cw_max_sql_workers, needed);
+	if (cw_shared->launcher == NULL)
+		return "The launcher is not running. If it does not start, see the server log, and check "
+			   "that other extensions leave it one of max_worker_processes.";
+	if (cw_shared->starved_since != 0 &&
+		cw_monotonic_now() > cw_shared->starved_since + USECS_PER_SEC)
+		return "Runs are waiting because no background worker can be started. Raise "
+			   "max_worker_processes and restart the server.";
+	if (database != NULL && database->failures > 0)
+		return psprintf(
+			"The scheduler fails with this error, of which the server log says more: %s",
+			pnstrdup(database->error,
+					 pg_encoding_verifymbstr(GetDatabaseEncoding(), database->error,
+											 (int) strlen(database->error))));
+	return NULL;
+}
+
+static void
+read_engine(Status *status)
+{
+	LWLockAcquire(cw_shared->lock, LW_SHARED);
+	status->problem = engine_problem();
+	foreach_slot(slot)
+	{
+		status->sql_workers += slot->claim != NULL;
+		status->http_requests += slot->state == SLOT_RUNNING ? slot->in_flight : 0;
+	}
+	cw_unlock();
+}
+
+static Status
+read_status(void)
+{
+	Status status = {"active"};
+	Home home;
+
+	if (cw_shared == NULL)
+		return (Status){"not_loaded",
+						"Nothing can run. Add shared_preload_libraries = "
+						"'cron_workflow' to postgresql.conf, and restart the server."};
+	if (RecoveryInProgress())
+		return (Status){"standby"};
+
+	read_engine(&status);
+	home = cw_home(NULL);
+	if (home == HOME_HELD || home == HOME_SUBSCRIBER)
+	{
+		status.state = "held";
+		status.problem = psprintf("The %s. %s", cw_home_message(home), cw_home_hint(home));
+	}
+	else if (!cw_enabled)
+	{
+		status.state = "disabled";
+		status.problem = "Nothing new starts. Set cron_workflow.enabled to on, and reload.";
+	}
+	return status;
+}
+
+Datum
+cw_engine_status(PG_FUNCTION_ARGS)
+{
+	Status status = read_status();
+	TupleDesc descriptor;
+
+	get_call_result_type(fcinfo, NULL, &descriptor);
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(
+		BlessTupleDesc(descriptor),
+		(Datum[]){CStringGetTextDatum(status.state), Int32GetDatum(status.sql_workers),
+				  Int32GetDatum(status.http_requests),
+				  CStringGetTextDatum(status.problem != NULL ? status.problem : "")},
+		(bool[]){false, false, false, status.problem == NULL})));
+}
+
+Datum
+cw_activate(PG_FUNCTION_ARGS)
+{
+	Home home;
+
+	cw_call_begin(fcinfo, CALL_WRITES);
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be superuser to activate a database"));
+	home = cw_home(NULL);
+	if (home == HOME_SUBSCRIBER)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("%s", cw_home_message(home)), errhint("%s", cw_home_hint(home)));
+	if (home != HOME_ACTIVE)
+	{
+		cw_ids_catch_up();
+		cw_home_settle(GetCurrentTimestamp());
+	}
+	cw_call_end();
+	PG_RETURN_VOID();
+}

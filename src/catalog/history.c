@@ -1,0 +1,193 @@
+/*
+ * history.c
+ *		Finished runs and attempts, and the receipts of finished steps.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "catalog/columns.h"
+#include "catalog/history.h"
+#include "catalog/step.h"
+
+/* A row of "attempt" or of "receipt". */
+typedef struct NumberedOutcome
+{
+	ItemPointerData tid;
+	int64 run_id;
+	int32 number;
+	Outcome outcome;
+} NumberedOutcome;
+
+static const Column run_columns[] = {
+	RUN_COLUMNS(FinishedRun),
+	OUTCOME_COLUMNS(FinishedRun),
+	{NULL},
+};
+
+static const Column attempt_columns[] = {
+	COLUMN(NumberedOutcome, run_id, COL_INT8),
+	{"attempt", COL_INT4, offsetof(NumberedOutcome, number)},
+	OUTCOME_COLUMNS(NumberedOutcome),
+	{NULL},
+};
+
+static const Column receipt_columns[] = {
+	COLUMN(NumberedOutcome, run_id, COL_INT8),
+	{"step_id", COL_INT4, offsetof(NumberedOutcome, number)},
+	OUTCOME_COLUMNS(NumberedOutcome),
+	{NULL},
+};
+
+Table cw_run_table = {"run", run_columns, sizeof(FinishedRun)};
+static Table attempt_table = {"attempt", attempt_columns, sizeof(NumberedOutcome)};
+static Table receipt_table = {"receipt", receipt_columns, sizeof(NumberedOutcome)};
+
+void
+cw_history_add_run(const Run *run, const Outcome *outcome)
+{
+	FinishedRun row = {.run = *run, .outcome = *outcome};
+
+	cw_table_insert(&cw_run_table, &row);
+}
+
+void
+cw_history_add_attempt(const Run *run, const Outcome *outcome)
+{
+	NumberedOutcome row = {.run_id = run->run_id, .number = run->attempt, .outcome = *outcome};
+
+	cw_table_insert(&attempt_table, &row);
+}
+
+bool
+cw_history_get(int64 run_id, FinishedRun *finished)
+{
+	return cw_table_find(&cw_run_table, "run_pkey", 1, (Datum[]){Int64GetDatum(run_id)}, finished);
+}
+
+static RowScan *
+narrow_scan(Table *table, const char *index, int nequal, int nkeys, const Datum *keys)
+{
+	RowScan *scan = cw_scan_begin(table, index, nequal, nkeys, keys);
+
+	scan->narrow = true;
+	return scan;
+}
+
+static void
+delete_attempts(int64 run_id)
+{
+	RowScan *scan =
+		narrow_scan(&attempt_table, "attempt_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
+	NumberedOutcome attempt;
+
+	while (cw_scan_next(scan, &attempt))
+		cw_table_delete(&attempt_table, &attempt);
+	cw_scan_end(scan);
+}
+
+bool
+cw_history_delete(const FinishedRun *finished)
+{
+	int64 run_id = finished->run.run_id;
+	bool succeeded = finished->outcome.status == RUN_SUCCEEDED;
+
+	/* While its entry is in the queue, this row is all that stops it running again. */
+	if ((succeeded && cw_queue_get(run_id, 0, NULL)) ||
+		!cw_table_try_delete(&cw_run_table, finished))
+		return false;
+
+	if (finished->run.attempt > (succeeded ? 1 : 0))
+		delete_attempts(run_id);
+	if (finished->run.kind == ACTION_WORKFLOW)
+		cw_step_delete_all(run_id);
+	return true;
+}
+
+void
+cw_history_reassign(Oid old_owner, Oid new_owner, int64 from_run_id, bool wait)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "reassigned run", ALLOCSET_DEFAULT_SIZES);
+	RowScan *scan =
+		narrow_scan(&cw_run_table, "run_pkey", 0, 1, (Datum[]){Int64GetDatum(from_run_id)});
+	FinishedRun row;
+
+	while (old_owner != new_owner && cw_scan_next(scan, &row))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		if (row.run.owner == old_owner && cw_table_fetch(&cw_run_table, &row.tid, &row) &&
+			cw_table_lock(&cw_run_table, &row, wait))
+		{
+			row.run.owner = new_owner;
+			cw_table_update(&cw_run_table, &row);
+		}
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	cw_scan_end(scan);
+	MemoryContextDelete(scratch);
+}
+
+RowScan *
+cw_history_scan_all(void)
+{
+	return narrow_scan(&cw_run_table, "run_pkey", 0, 0, NULL);
+}
+
+RowScan *
+cw_history_scan_job(int64 job_id, int64 from_run_id)
+{
+	return narrow_scan(&cw_run_table, "run_job_idx", 1, 2,
+					   (Datum[]){Int64GetDatum(job_id), Int64GetDatum(from_run_id)});
+}
+
+RowScan *
+cw_history_scan_one_offs(TimestampTz finished_from)
+{
+	return narrow_scan(&cw_run_table, "run_expiry_idx", 0, 1,
+					   (Datum[]){TimestampTzGetDatum(finished_from)});
+}
+
+void
+cw_history_record_success(const QueueEntry *entry, const Outcome *outcome)
+{
+	if (entry->step_id == 0)
+	{
+		Run run = entry->run;
+
+		run.attempt++;
+		cw_history_add_run(&run, outcome);
+	}
+	else
+	{
+		NumberedOutcome row = {
+			.run_id = entry->run.run_id, .number = entry->step_id, .outcome = *outcome};
+
+		cw_table_insert(&receipt_table, &row);
+	}
+}
+
+bool
+cw_history_collect_success(const QueueEntry *entry, Outcome *outcome)
+{
+	FinishedRun finished;
+	NumberedOutcome receipt;
+
+	if (entry->step_id == 0)
+	{
+		if (!cw_history_get(entry->run.run_id, &finished))
+			return false;
+		*outcome = finished.outcome;
+		return true;
+	}
+	if (!cw_table_find(&receipt_table, "receipt_pkey", 2,
+					   (Datum[]){Int64GetDatum(entry->run.run_id), Int32GetDatum(entry->step_id)},
+					   &receipt))
+		return false;
+	cw_table_delete(&receipt_table, &receipt);
+	*outcome = receipt.outcome;
+	return true;
+}

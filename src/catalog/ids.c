@@ -1,0 +1,115 @@
+/*
+ * ids.c
+ *		New ids and idempotency keys.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/sequence.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/uuid.h"
+
+#include "catalog/history.h"
+#include "catalog/ids.h"
+#include "catalog/job.h"
+#include "catalog/request.h"
+#include "compat.h"
+
+static Oid
+sequence_relid(const char *name)
+{
+	return get_relname_relid(name, get_namespace_oid(CW_SCHEMA, false));
+}
+
+static int64
+next_id(const char *sequence)
+{
+	return nextval_internal(sequence_relid(sequence), false);
+}
+
+int64
+cw_new_job_id(void)
+{
+	return next_id("job_id_seq");
+}
+
+int64
+cw_new_run_id(void)
+{
+	return next_id("run_id_seq");
+}
+
+int64
+cw_new_request_id(void)
+{
+	return next_id("request_id_seq");
+}
+
+int64
+cw_random_id(void)
+{
+	int64 id;
+
+	if (!pg_strong_random(&id, sizeof(id)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a random id"));
+	return id;
+}
+
+/* Passes the highest value of the int64 field at that offset, which leads the index. */
+static void
+catch_up(const char *sequence, Table *table, const char *index, size_t offset)
+{
+	RowScan *scan = cw_scan_begin(table, index, 0, 0, NULL);
+	char *row = palloc(table->row_size);
+	LOCAL_FCINFO(call, 1);
+	int64 highest;
+	Datum last;
+
+	scan->direction = BackwardScanDirection;
+	scan->narrow = true;
+	highest = cw_scan_next(scan, row) ? *(int64 *) (row + offset) : 0;
+	cw_scan_end(scan);
+
+	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){ObjectIdGetDatum(sequence_relid(sequence)), false};
+	last = pg_sequence_last_value(call);
+	if (highest > (call->isnull ? 0 : DatumGetInt64(last)))
+		DirectFunctionCall2(setval_oid, call->args[0].value, Int64GetDatum(highest));
+}
+
+void
+cw_ids_catch_up(void)
+{
+	catch_up("job_id_seq", &cw_job_state_table, "job_state_pkey", offsetof(JobState, job_id));
+	catch_up("run_id_seq", &cw_run_table, "run_pkey", offsetof(FinishedRun, run.run_id));
+	catch_up("run_id_seq", &cw_queue_table, "queue_pkey", offsetof(QueueEntry, run.run_id));
+	catch_up("request_id_seq", &cw_request_table, "request_pkey", offsetof(Request, request_id));
+}
+
+static char *
+format_uuid(const void *bytes, int version)
+{
+	pg_uuid_t uuid;
+
+	memcpy(uuid.data, bytes, UUID_LEN);
+	uuid.data[6] = (uuid.data[6] & 0x0f) | (version << 4);
+	uuid.data[8] = (uuid.data[8] & 0x3f) | 0x80;
+	return DatumGetCString(DirectFunctionCall1(uuid_out, UUIDPGetDatum(&uuid)));
+}
+
+char *
+cw_random_key(void)
+{
+	int64 bytes[2] = {cw_random_id(), cw_random_id()};
+
+	return format_uuid(bytes, 4);
+}
+
+char *
+cw_derived_key(const char *text)
+{
+	Datum digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(text));
+
+	return format_uuid(VARDATA(DatumGetByteaP(digest)), 8);
+}

@@ -1,0 +1,241 @@
+/*
+ * job.c
+ *		Jobs: what users defined, and where each stands.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "catalog/columns.h"
+#include "catalog/ids.h"
+#include "catalog/job.h"
+#include "catalog/request.h"
+#include "ipc/shmem.h"
+#include "ipc/wakeup.h"
+#include "util/clock.h"
+
+const char *const cw_concurrencies[] = {"allow", "forbid", "queue", "replace", NULL};
+const char *const cw_catch_ups[] = {"latest", "all", "none", NULL};
+
+static const Column job_columns[] = {
+	COLUMN(Job, job_id, COL_INT8),
+	COLUMN(Job, created_at, COL_TIME),
+	COLUMN(Job, seed, COL_INT8),
+	COLUMN(Job, anchor, COL_TIME),
+	COLUMN(Job, first_tick, COL_TIME),
+	COLUMN(Job, revision, COL_INT4),
+	COLUMN(Job, resumes, COL_INT4),
+	COLUMN(Job, owner, COL_OID),
+	COLUMN(Job, suspended, COL_BOOL),
+	COLUMN(Job, name, COL_TEXT),
+	COLUMN(Job, schedule, COL_TEXT),
+	COLUMN(Job, timezone, COL_TEXT),
+	COLUMN(Job, zone, COL_TEXT),
+	WORD_COLUMN(Job, kind, cw_action_kinds),
+	COLUMN(Job, action, COL_TOASTED),
+	COLUMN(Job, search_path, COL_TEXT),
+	COLUMN(Job, resource, COL_TOASTED),
+	COLUMN(Job, run_on_create, COL_BOOL),
+	COLUMN(Job, start_at, COL_TIME),
+	COLUMN(Job, end_at, COL_TIME),
+	WORD_COLUMN(Job, concurrency, cw_concurrencies),
+	WORD_COLUMN(Job, catch_up, cw_catch_ups),
+	COLUMN(Job, starting_deadline, COL_DURATION),
+	COLUMN(Job, jitter, COL_DURATION),
+	COLUMN(Job, suspend_after_failures, COL_INT4),
+	COLUMN(Job, keep_successful, COL_INT4),
+	COLUMN(Job, keep_failed, COL_INT4),
+	POLICY_COLUMNS(Job, policy),
+	{NULL},
+};
+
+static const Column state_columns[] = {
+	COLUMN(JobState, job_id, COL_INT8),
+	COLUMN(JobState, next_tick, COL_TIME),
+	COLUMN(JobState, last_tick, COL_TIME),
+	COLUMN(JobState, last_run_at, COL_TIME),
+	COLUMN(JobState, last_success_at, COL_TIME),
+	COLUMN(JobState, prune_from, COL_TIME),
+	{"oldest_successful", COL_INT8, offsetof(JobState, oldest[HISTORY_SUCCESSFUL])},
+	{"oldest_failed", COL_INT8, offsetof(JobState, oldest[HISTORY_FAILED])},
+	{"oldest_other", COL_INT8, offsetof(JobState, oldest[HISTORY_OTHER])},
+	{"kept_successful", COL_INT4, offsetof(JobState, kept[HISTORY_SUCCESSFUL])},
+	{"kept_failed", COL_INT4, offsetof(JobState, kept[HISTORY_FAILED])},
+	{"kept_other", COL_INT4, offsetof(JobState, kept[HISTORY_OTHER])},
+	COLUMN(JobState, keep_successful, COL_INT4),
+	COLUMN(JobState, keep_failed, COL_INT4),
+	COLUMN(JobState, revision, COL_INT4),
+	COLUMN(JobState, resumes, COL_INT4),
+	COLUMN(JobState, epoch, COL_INT4),
+	COLUMN(JobState, active, COL_INT4),
+	COLUMN(JobState, failures, COL_INT4),
+	COLUMN(JobState, failing, COL_BOOL),
+	COLUMN(JobState, has_waiting, COL_BOOL),
+	COLUMN(JobState, halted, COL_BOOL),
+	COLUMN(JobState, deleted, COL_BOOL),
+	WORD_COLUMN(JobState, last_status, cw_run_statuses),
+	{NULL},
+};
+
+Table cw_job_table = {"job", job_columns, sizeof(Job)};
+Table cw_job_state_table = {"job_state", state_columns, sizeof(JobState)};
+
+/*
+ * Where the states of recent jobs were last written.  While an old snapshot is
+ * open, the primary key leads through every version of a row since then.
+ */
+static ItemPointerData state_places[16384];
+
+#define STATE_PLACE(job_id) (&state_places[(uint64) (job_id) % lengthof(state_places)])
+
+void
+cw_job_init(Job *job)
+{
+	cw_row_init(&cw_job_table, job);
+	job->concurrency = CONCURRENCY_FORBID;
+	job->catch_up = CATCH_UP_LATEST;
+	job->keep_successful = CW_DEFAULT_KEEP;
+	job->keep_failed = CW_DEFAULT_KEEP;
+}
+
+bool
+cw_job_get(int64 job_id, Job *job)
+{
+	return cw_table_find(&cw_job_table, "job_pkey", 1, (Datum[]){Int64GetDatum(job_id)}, job);
+}
+
+bool
+cw_job_get_by_name(Oid owner, const char *name, Job *job)
+{
+	return cw_table_find(&cw_job_table, "job_name_idx", 2,
+						 (Datum[]){CStringGetTextDatum(name), ObjectIdGetDatum(owner)}, job);
+}
+
+RowScan *
+cw_job_scan_all(void)
+{
+	return cw_scan_begin(&cw_job_table, "job_pkey", 0, 0, NULL);
+}
+
+void
+cw_job_insert(Job *job)
+{
+	JobState state;
+
+	job->job_id = cw_new_job_id();
+	job->seed = cw_random_id();
+	cw_table_insert(&cw_job_table, job);
+
+	cw_row_init(&cw_job_state_table, &state);
+	state.job_id = job->job_id;
+	state.next_tick = job->first_tick;
+	state.keep_successful = job->keep_successful;
+	state.keep_failed = job->keep_failed;
+	state.revision = job->revision;
+	state.epoch = cw_shared->epoch;
+	cw_job_state_save(&state);
+}
+
+void
+cw_job_update(Job *job)
+{
+	cw_table_update(&cw_job_table, job);
+	cw_request_about_job(REQUEST_JOB_CHANGED, job->job_id, 0);
+}
+
+void
+cw_job_delete(const Job *job)
+{
+	cw_table_delete(&cw_job_table, job);
+	cw_request_about_job(REQUEST_JOB_CHANGED, job->job_id, 0);
+}
+
+bool
+cw_job_is_suspended(const Job *job)
+{
+	JobState state;
+
+	return job->suspended ||
+		   (cw_job_state_get(job->job_id, &state) && state.halted && state.resumes == job->resumes);
+}
+
+TimestampTz
+cw_job_next_tick(const Job *job, const Schedule *schedule, TimestampTz after)
+{
+	TimestampTz tick;
+
+	if (cw_schedule_kind(schedule) == SCHEDULE_REBOOT)
+		return CW_AT_REBOOT;
+	if (job->start_at != CW_NO_TIME)
+		after = Max(after, job->start_at - 1);
+	else if (cw_schedule_kind(schedule) == SCHEDULE_INTERVAL)
+		after = Max(after, job->anchor);
+
+	tick = cw_schedule_next(schedule, job->anchor, after);
+	if (tick == DT_NOEND || (job->end_at != CW_NO_TIME && tick > job->end_at))
+		return CW_NO_TIME;
+	return tick;
+}
+
+void
+cw_job_new_run(const Job *job, RunOrigin origin, TimestampTz scheduled_at, QueueEntry *entry)
+{
+	Run run = {.job_id = job->job_id,
+			   .scheduled_at = scheduled_at,
+			   .owner = job->owner,
+			   .kind = job->kind,
+			   .job_name = job->name,
+			   .search_path = job->search_path,
+			   .action = job->action,
+			   .policy = job->policy};
+
+	cw_queue_new_run(&run, origin, entry);
+}
+
+bool
+cw_job_state_get(int64 job_id, JobState *state)
+{
+	if (cw_table_fetch(&cw_job_state_table, STATE_PLACE(job_id), state) && state->job_id == job_id)
+		return true;
+	return cw_table_find(&cw_job_state_table, "job_state_pkey", 1, (Datum[]){Int64GetDatum(job_id)},
+						 state);
+}
+
+void
+cw_job_state_load(int64 job_id, JobState *state)
+{
+	if (cw_job_state_get(job_id, state))
+		return;
+	cw_row_init(&cw_job_state_table, state);
+	state->job_id = job_id;
+	state->deleted = true;
+}
+
+void
+cw_job_state_save(JobState *state)
+{
+	if (ItemPointerIsValid(&state->tid))
+		cw_table_update(&cw_job_state_table, state);
+	else
+		cw_table_insert(&cw_job_state_table, state);
+	*STATE_PLACE(state->job_id) = state->tid;
+
+	if (state->next_tick != CW_NO_TIME)
+		cw_wake_for_tick(state->next_tick, state->job_id);
+	if (state->prune_from != CW_NO_TIME)
+		cw_wake_for_pruning(state->prune_from);
+}
+
+RowScan *
+cw_job_state_scan_ticks(TimestampTz tick, int64 job_id)
+{
+	return cw_scan_begin(&cw_job_state_table, "job_state_tick_idx", 0, 2,
+						 (Datum[]){TimestampTzGetDatum(tick), Int64GetDatum(job_id)});
+}
+
+RowScan *
+cw_job_state_scan_prunable(void)
+{
+	return cw_scan_begin(&cw_job_state_table, "job_state_prune_idx", 0, 0, NULL);
+}

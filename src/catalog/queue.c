@@ -1,0 +1,184 @@
+/*
+ * queue.c
+ *		Unfinished runs and steps.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "action/http_action.h"
+#include "catalog/columns.h"
+#include "catalog/ids.h"
+#include "catalog/queue.h"
+#include "util/clock.h"
+#include "util/json.h"
+
+static const char *const origins[] = {"tick", "request", "series", NULL};
+
+static const Column columns[] = {
+	RUN_COLUMNS(QueueEntry),
+	COLUMN(QueueEntry, step_id, COL_INT4),
+	COLUMN(QueueEntry, lane, COL_INT4),
+	COLUMN(QueueEntry, claim, COL_INT8),
+	COLUMN(QueueEntry, due_at, COL_TIME),
+	COLUMN(QueueEntry, expires_at, COL_TIME),
+	COLUMN(QueueEntry, started_at, COL_TIME),
+	COLUMN(QueueEntry, forgiven, COL_INT4),
+	COLUMN(QueueEntry, crashes, COL_INT4),
+	COLUMN(QueueEntry, waiting, COL_BOOL),
+	COLUMN(QueueEntry, cancelled, COL_BOOL),
+	WORD_COLUMN(QueueEntry, origin, origins),
+	COLUMN(QueueEntry, idempotency_key, COL_TEXT),
+	COLUMN(QueueEntry, conditions, COL_TOASTED),
+	COLUMN(QueueEntry, error_code, COL_TEXT),
+	COLUMN(QueueEntry, error, COL_TEXT),
+	{NULL},
+};
+
+Table cw_queue_table = {"queue", columns, sizeof(QueueEntry)};
+
+static int32
+lane_of(ActionKind kind, Datum action)
+{
+	char *database;
+
+	if (kind == ACTION_WORKFLOW)
+		return CW_LANE_WORKFLOW;
+	if (kind == ACTION_HTTP)
+		return CW_FIRST_HTTP_LANE +
+			   (int32) (cw_http_action_host(DatumGetJsonbP(action)) % CW_HTTP_LANES);
+
+	database = cw_json_field_text(DatumGetJsonbP(action), "database");
+	if (database == NULL)
+		return CW_LANE_SQL;
+	return CW_LANE_SQL + 1 +
+		   (int32) (string_hash(database, NAMEDATALEN) % (CW_FIRST_HTTP_LANE - CW_LANE_SQL - 1));
+}
+
+void
+cw_queue_set_action(QueueEntry *entry, ActionKind kind, Datum action)
+{
+	entry->run.kind = kind;
+	entry->run.action = action;
+	entry->lane = lane_of(kind, action);
+}
+
+void
+cw_queue_new_run(const Run *run, RunOrigin origin, QueueEntry *entry)
+{
+	cw_row_init(&cw_queue_table, entry);
+	entry->run = *run;
+	entry->run.run_id = cw_new_run_id();
+	entry->run.attempt = 0;
+	entry->origin = origin;
+	entry->due_at = run->scheduled_at;
+	cw_queue_set_action(entry, run->kind, run->action);
+}
+
+/* Its idempotency key is the same whenever this step of this run is made again. */
+void
+cw_queue_new_step(const QueueEntry *workflow, int32 step_id, ActionKind kind, Jsonb *action,
+				  TimestampTz due_at, QueueEntry *entry)
+{
+	cw_row_init(&cw_queue_table, entry);
+	entry->run = workflow->run;
+	entry->run.attempt = 0;
+	entry->run.policy = cw_default_policy;
+	entry->step_id = step_id;
+	entry->origin = ORIGIN_REQUEST;
+	entry->due_at = due_at;
+	cw_queue_set_action(entry, kind, PointerGetDatum(action));
+	if (kind == ACTION_HTTP)
+		entry->idempotency_key =
+			cw_derived_key(psprintf("%s step %d", workflow->idempotency_key, step_id));
+}
+
+void
+cw_queue_save(QueueEntry *entry)
+{
+	if (entry->idempotency_key == NULL && entry->step_id == 0 &&
+		(entry->run.kind == ACTION_HTTP || entry->run.kind == ACTION_WORKFLOW))
+		entry->idempotency_key = cw_random_key();
+
+	if (ItemPointerIsValid(&entry->tid))
+		cw_table_update(&cw_queue_table, entry);
+	else
+		cw_table_insert(&cw_queue_table, entry);
+
+	if (entry->due_at != CW_NO_TIME && !entry->waiting && entry->claim == 0)
+		cw_wake_for_lane((LaneId){entry->run.owner, entry->lane},
+						 (Position){entry->due_at, entry->run.run_id, entry->step_id});
+	if (entry->expires_at != CW_NO_TIME)
+		cw_wake_for_expiry(entry->expires_at, entry->run.run_id);
+}
+
+bool
+cw_queue_is_under_way(const QueueEntry *entry)
+{
+	return entry->step_id == 0 && entry->due_at == CW_NO_TIME;
+}
+
+bool
+cw_queue_is_fresh(const QueueEntry *entry)
+{
+	return entry->run.attempt == 0 && entry->started_at == CW_NO_TIME && !entry->cancelled;
+}
+
+bool
+cw_queue_get(int64 run_id, int32 step_id, QueueEntry *entry)
+{
+	return cw_table_find(&cw_queue_table, "queue_pkey", 2,
+						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, entry);
+}
+
+RowScan *
+cw_queue_scan_all(void)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_pkey", 0, 0, NULL);
+}
+
+RowScan *
+cw_queue_scan_run(int64 run_id)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
+}
+
+RowScan *
+cw_queue_scan_key(Oid owner, const char *key)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_key_idx", 2, 2,
+						 (Datum[]){CStringGetTextDatum(key), ObjectIdGetDatum(owner)});
+}
+
+RowScan *
+cw_queue_scan_job(int64 job_id, bool waiting)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_job_idx", 2, 2,
+						 (Datum[]){Int64GetDatum(job_id), BoolGetDatum(waiting)});
+}
+
+RowScan *
+cw_queue_scan_lane(LaneId lane, Position from)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_due_idx", 2, 5,
+						 (Datum[]){ObjectIdGetDatum(lane.owner), Int32GetDatum(lane.number),
+								   TimestampTzGetDatum(from.time), Int64GetDatum(from.id),
+								   Int32GetDatum(from.step_id)});
+}
+
+RowScan *
+cw_queue_scan_lanes(LaneId lane, TimestampTz from)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_due_idx", 0, 3,
+						 (Datum[]){ObjectIdGetDatum(lane.owner), Int32GetDatum(lane.number),
+								   TimestampTzGetDatum(from)});
+}
+
+RowScan *
+cw_queue_scan_expiries(Position from)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_expiry_idx", 0, 2,
+						 (Datum[]){TimestampTzGetDatum(from.time), Int64GetDatum(from.id)});
+}

@@ -1,0 +1,78 @@
+/*
+ * request.c
+ *		What users want done to rows that only the scheduler may write.
+ */
+#include "postgres.h"
+
+#include "catalog/columns.h"
+#include "catalog/ids.h"
+#include "catalog/request.h"
+#include "ipc/wakeup.h"
+
+static const char *const verbs[] = {"job changed", "admit",	   "cancel",	  "replace",
+									"resume",	   "reassign", "run deleted", NULL};
+
+static const Column columns[] = {
+	COLUMN(Request, request_id, COL_INT8),
+	WORD_COLUMN(Request, verb, verbs),
+	RUN_COLUMNS(Request),
+	COLUMN(Request, expires_at, COL_TIME),
+	COLUMN(Request, new_owner, COL_OID),
+	COLUMN(Request, path, COL_TEXT),
+	COLUMN(Request, payload, COL_JSONB),
+	{NULL},
+};
+
+Table cw_request_table = {"request", columns, sizeof(Request)};
+
+void
+cw_request_init(Request *request, RequestVerb verb)
+{
+	cw_row_init(&cw_request_table, request);
+	request->verb = verb;
+	request->run.kind = ACTION_SQL;
+}
+
+void
+cw_request_insert(Request *request)
+{
+	request->request_id = cw_new_request_id();
+	cw_table_insert(&cw_request_table, request);
+	cw_wake_for_request(request->request_id);
+}
+
+void
+cw_request_about_job(RequestVerb verb, int64 job_id, int64 run_id)
+{
+	Request request;
+
+	cw_request_init(&request, verb);
+	request.run.job_id = job_id;
+	request.run.run_id = run_id;
+	cw_request_insert(&request);
+}
+
+void
+cw_request_cancel(int64 run_id, char *key)
+{
+	Request request;
+
+	cw_request_init(&request, REQUEST_CANCEL);
+	request.run.run_id = run_id;
+	request.run.key = key;
+	cw_request_insert(&request);
+}
+
+bool
+cw_request_cancel_pending(int64 run_id)
+{
+	return cw_table_find(&cw_request_table, "request_cancel_idx", 1,
+						 (Datum[]){Int64GetDatum(run_id)}, NULL);
+}
+
+RowScan *
+cw_request_scan(int64 from_id)
+{
+	return cw_scan_begin(&cw_request_table, "request_pkey", 0, 1,
+						 (Datum[]){Int64GetDatum(from_id)});
+}

@@ -1,0 +1,289 @@
+/*
+ * table.c
+ *		Reads and writes the extension's tables through the heap and indexes.
+ *
+ * PostgreSQL treats its own catalogs this way.  Besides being several times
+ * quicker than SPI, it means that no user's search_path, role, read-only
+ * transaction or planner setting can reach our reads and writes.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/nbtree.h"
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/snapmgr.h"
+
+#include "catalog/layout.h"
+#include "compat.h"
+
+typedef enum Change
+{
+	INSERTED,
+	UPDATED,
+	UPDATED_IN_PAGE /* a HOT update, which only summarizing indexes need to hear of */
+} Change;
+
+static void
+add_index_entry(const IndexLayout *described, Relation heap, TupleTableSlot *slot, EState *estate,
+				Change change)
+{
+	Relation index = index_open(described->relid, RowExclusiveLock);
+
+	if (index->rd_index->indisready)
+	{
+		Datum values[INDEX_MAX_KEYS];
+		bool nulls[INDEX_MAX_KEYS];
+		IndexInfo info;
+
+		/* The key of an updated row is known to be unique, and its old versions may be many. */
+		bool check =
+			index->rd_index->indisunique && (change == INSERTED || !index->rd_index->indisprimary);
+
+		FormIndexDatum(described->info, slot, estate, values, nulls);
+
+		/* What the access method caches must not outlive this opening of the index. */
+		info = *described->info;
+		info.ii_Context = CurrentMemoryContext;
+		index_insert(index, values, nulls, &slot->tts_tid, heap,
+					 check ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, change != INSERTED, &info);
+		cw_index_insert_cleanup(index, &info);
+	}
+	index_close(index, NoLock);
+}
+
+static void
+add_index_entries(const TableLayout *layout, Relation heap, TupleTableSlot *slot, Change change)
+{
+	ExprContext *context = GetPerTupleExprContext(layout->estate);
+
+	context->ecxt_scantuple = slot;
+	for (int i = 0; i < layout->nindexes; i++)
+	{
+		const IndexLayout *index = &layout->indexes[i];
+
+		if ((change != UPDATED_IN_PAGE || cw_index_summarizes(index->info)) &&
+			ExecQual(index->info->ii_PredicateState, context))
+			add_index_entry(index, heap, slot, layout->estate, change);
+	}
+	ResetExprContext(context);
+}
+
+static void
+write_row(Table *table, void *row, Change change)
+{
+	Relation heap = cw_layout_open(table, RowExclusiveLock);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(heap), &TTSOpsVirtual);
+	HeapTuple tuple;
+
+	cw_row_write(table, row, slot);
+	tuple = heap_form_tuple(RelationGetDescr(heap), slot->tts_values, slot->tts_isnull);
+	if (change == INSERTED)
+		simple_heap_insert(heap, tuple);
+	else
+		cw_heap_update(heap, (ItemPointer) row, tuple);
+	if (HeapTupleIsHeapOnly(tuple))
+		change = UPDATED_IN_PAGE;
+	*(ItemPointer) row = slot->tts_tid = tuple->t_self;
+	add_index_entries(table->layout, heap, slot, change);
+
+	heap_freetuple(tuple);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(heap, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+cw_table_insert(Table *table, void *row)
+{
+	write_row(table, row, INSERTED);
+}
+
+void
+cw_table_update(Table *table, void *row)
+{
+	write_row(table, row, UPDATED);
+}
+
+void
+cw_table_delete(Table *table, const void *row)
+{
+	Relation heap = cw_layout_open(table, RowExclusiveLock);
+	ItemPointerData tid = *(const ItemPointerData *) row;
+
+	simple_heap_delete(heap, &tid);
+	table_close(heap, NoLock);
+	CommandCounterIncrement();
+}
+
+bool
+cw_table_lock(Table *table, const void *row, bool wait)
+{
+	Relation heap = cw_layout_open(table, RowExclusiveLock);
+	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	ItemPointerData tid = *(const ItemPointerData *) row;
+	TM_FailureData failure;
+	TM_Result result;
+
+	result = table_tuple_lock(heap, &tid, GetActiveSnapshot(), slot, GetCurrentCommandId(true),
+							  LockTupleExclusive, wait ? LockWaitBlock : LockWaitSkip, 0, &failure);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(heap, NoLock);
+	return result == TM_Ok;
+}
+
+bool
+cw_table_try_delete(Table *table, const void *row)
+{
+	if (!cw_table_lock(table, row, false))
+		return false;
+	cw_table_delete(table, row);
+	return true;
+}
+
+/* The active snapshot, but seeing all that this transaction has written so far. */
+static Snapshot
+register_snapshot(void)
+{
+	Snapshot snapshot;
+
+	PushCopiedSnapshot(GetActiveSnapshot());
+	UpdateActiveSnapshotCommandId();
+	snapshot = RegisterSnapshot(GetActiveSnapshot());
+	PopActiveSnapshot();
+	return snapshot;
+}
+
+bool
+cw_table_is_own(Table *table, const void *row)
+{
+	Relation heap = cw_layout_open(table, AccessShareLock);
+	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	ItemPointerData tid = *(const ItemPointerData *) row;
+	bool null;
+	bool own = table_tuple_fetch_row_version(heap, &tid, SnapshotAny, slot) &&
+			   TransactionIdIsCurrentTransactionId(DatumGetTransactionId(
+				   slot_getsysattr(slot, MinTransactionIdAttributeNumber, &null)));
+
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(heap, NoLock);
+	return own;
+}
+
+bool
+cw_table_fetch(Table *table, ItemPointer tid, void *row)
+{
+	Relation heap = cw_layout_open(table, AccessShareLock);
+	bool found = false;
+
+	if (ItemPointerIsValid(tid) && ItemPointerGetBlockNumber(tid) < RelationGetNumberOfBlocks(heap))
+	{
+		Snapshot snapshot = register_snapshot();
+		TupleTableSlot *slot = table_slot_create(heap, NULL);
+
+		found = table_tuple_fetch_row_version(heap, tid, snapshot, slot);
+		if (found)
+			cw_row_read(table, slot, false, row);
+		ExecDropSingleTupleTableSlot(slot);
+		UnregisterSnapshot(snapshot);
+	}
+	table_close(heap, NoLock);
+	return found;
+}
+
+/* Makes the key for "(column, ...) >= (value, ...)", from index column "first" on. */
+static void
+make_row_bound(RowScan *scan, ScanKey header, int first, int nkeys, const Datum *keys)
+{
+	for (int i = first; i < nkeys; i++)
+		ScanKeyEntryInitializeWithInfo(
+			&scan->lower_bound[i], SK_ROW_MEMBER | (i == nkeys - 1 ? SK_ROW_END : 0),
+			(AttrNumber) (i + 1), BTGreaterEqualStrategyNumber, InvalidOid,
+			scan->index->rd_indcollation[i],
+			index_getprocinfo(scan->index, (AttrNumber) (i + 1), BTORDER_PROC), keys[i]);
+
+	*header = (ScanKeyData){.sk_flags = SK_ROW_HEADER,
+							.sk_attno = (AttrNumber) (first + 1),
+							.sk_strategy = BTGreaterEqualStrategyNumber,
+							.sk_argument = PointerGetDatum(&scan->lower_bound[first])};
+}
+
+RowScan *
+cw_scan_begin(Table *table, const char *index, int nequal, int nkeys, const Datum *keys)
+{
+	RowScan *scan = palloc(sizeof(RowScan));
+	ScanKeyData scankeys[CW_MAX_KEYS];
+	int nscankeys = Min(nkeys, nequal + 1);
+	IndexLayout *described;
+
+	scan->direction = ForwardScanDirection;
+	scan->narrow = false;
+	scan->table = table;
+	scan->heap = cw_layout_open(table, AccessShareLock);
+	described = cw_layout_index(table, index);
+	scan->index = index_open(described->relid, AccessShareLock);
+
+	for (int i = 0; i < nscankeys; i++)
+		ScanKeyEntryInitializeWithInfo(
+			&scankeys[i], 0, (AttrNumber) (i + 1),
+			i < nequal ? BTEqualStrategyNumber : BTGreaterEqualStrategyNumber, InvalidOid,
+			scan->index->rd_indcollation[i],
+			i < nequal ? &described->equal[i] : &described->at_least[i], keys[i]);
+	if (nkeys > nscankeys)
+		make_row_bound(scan, &scankeys[nequal], nequal, nkeys, keys);
+
+	scan->snapshot = register_snapshot();
+	scan->slot = table_slot_create(scan->heap, NULL);
+	scan->desc = cw_index_beginscan(scan->heap, scan->index, scan->snapshot, nscankeys);
+	index_rescan(scan->desc, scankeys, nscankeys, NULL, 0);
+	return scan;
+}
+
+bool
+cw_scan_next(RowScan *scan, void *row)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (!index_getnext_slot(scan->desc, scan->direction, scan->slot))
+		return false;
+	if (row != NULL)
+		cw_row_read(scan->table, scan->slot, scan->narrow, row);
+	return true;
+}
+
+void
+cw_scan_end(RowScan *scan)
+{
+	index_endscan(scan->desc);
+	ExecDropSingleTupleTableSlot(scan->slot);
+	UnregisterSnapshot(scan->snapshot);
+	index_close(scan->index, NoLock);
+	table_close(scan->heap, NoLock);
+	pfree(scan);
+}
+
+bool
+cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row)
+{
+	RowScan *scan = cw_scan_begin(table, index, nkeys, nkeys, keys);
+	bool found = cw_scan_next(scan, row);
+
+	cw_scan_end(scan);
+	return found;
+}
+
+Oid
+cw_table_relid(Table *table)
+{
+	table_close(cw_layout_open(table, AccessShareLock), NoLock);
+	return table->layout->relid;
+}
+
+Oid
+cw_table_extension(Table *table)
+{
+	cw_table_relid(table);
+	return table->layout->extension;
+}

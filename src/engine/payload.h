@@ -1,0 +1,21 @@
+/*
+ * payload.h
+ *		Flattens entries and outcomes, so that they can cross shared memory.
+ *
+ * Unpacking converts text if the other process's database has another encoding,
+ * which needs a transaction and can fail.  What is unpacked is a copy.
+ */
+#ifndef CW_PAYLOAD_H
+#define CW_PAYLOAD_H
+
+#include "catalog/queue.h"
+
+extern bytea *cw_entry_pack(const QueueEntry *entry);
+extern void cw_entry_unpack(const bytea *payload, QueueEntry *entry);
+
+extern bytea *cw_outcome_pack(const Outcome *outcome);
+
+/* Leaves out any text that cannot be converted, and so never fails. */
+extern Outcome cw_outcome_unpack(const bytea *payload);
+
+#endif /* CW_PAYLOAD_H */

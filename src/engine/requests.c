@@ -1,0 +1,187 @@
+/*
+ * requests.c
+ *		Carries out what users have asked for, in the order in which they asked.
+ */
+#include "postgres.h"
+
+#include "catalog/history.h"
+#include "catalog/request.h"
+#include "engine/flow.h"
+#include "engine/scheduler.h"
+#include "ipc/claims.h"
+#include "util/clock.h"
+
+/* A run that started before its replacement committed, and the run made instead. */
+typedef struct Successor
+{
+	int64 run_id;
+	int64 successor;
+} Successor;
+
+static List *successors; /* of this pass */
+
+static void
+job_changed(int64 job_id)
+{
+	JobState state;
+	Job job;
+	bool exists = cw_job_get(job_id, &job);
+
+	cw_job_state_load(job_id, &state);
+	if (exists)
+	{
+		cw_job_follow(&job, &state);
+		cw_overlap_release(&job, &state, true);
+	}
+	else
+	{
+		state.deleted = true;
+		state.failing = false;
+		state.next_tick = CW_NO_TIME;
+	}
+	cw_retention_review(&state);
+	cw_job_state_save(&state);
+	if (!exists)
+		cw_cancel_pending_runs(job_id);
+}
+
+/* "by_key" is for requests that mean whichever run now has the key. */
+static bool
+find_run(int64 run_id, bool by_key, QueueEntry *entry)
+{
+	ListCell *cell;
+
+	foreach(cell, by_key ? successors : NIL)
+	{
+		if (((Successor *) lfirst(cell))->run_id == run_id)
+			run_id = ((Successor *) lfirst(cell))->successor;
+	}
+	return cw_queue_get(run_id, 0, entry);
+}
+
+static void
+cancel(const Request *request)
+{
+	QueueEntry entry;
+
+	if (find_run(request->run.run_id, request->run.key != NULL, &entry))
+		cw_entry_cancel(&entry);
+}
+
+/* The new action is never lost: if the run has started meanwhile, it gets another. */
+static void
+replace(const Request *request)
+{
+	QueueEntry entry;
+
+	if (find_run(request->run.run_id, true, &entry) && cw_queue_is_fresh(&entry) &&
+		(entry.claim == 0 || cw_claim_of(entry.claim) != NULL) &&
+		cw_entry_withdraw(&entry) == ENTRY_IDLE)
+	{
+		int64 run_id = entry.run.run_id;
+
+		entry.run = request->run;
+		entry.run.run_id = run_id;
+		entry.due_at = entry.run.scheduled_at;
+		entry.waiting = false;
+		cw_queue_set_action(&entry, entry.run.kind, entry.run.action);
+	}
+	else
+	{
+		Successor *successor = palloc(sizeof(Successor));
+
+		cw_queue_new_run(&request->run, ORIGIN_REQUEST, &entry);
+		*successor = (Successor){request->run.run_id, entry.run.run_id};
+		successors = lappend(successors, successor);
+	}
+	entry.expires_at = request->expires_at;
+	cw_queue_save(&entry);
+}
+
+/* The caller has moved the history that it could see; the rest is from run_id on. */
+static void
+reassign(const Request *request)
+{
+	RowScan *scan = cw_queue_scan_all();
+	QueueEntry entry;
+
+	scan->narrow = true;
+	while (cw_scan_next(scan, &entry))
+	{
+		if (entry.run.owner != request->run.owner ||
+			!cw_queue_get(entry.run.run_id, entry.step_id, &entry))
+			continue;
+		if (cw_claim_of(entry.claim) != NULL)
+			(void) cw_entry_withdraw(&entry);
+		entry.run.owner = request->new_owner;
+		cw_queue_save(&entry);
+	}
+	cw_scan_end(scan);
+	cw_history_reassign(request->run.owner, request->new_owner, request->run.run_id, false);
+}
+
+static void
+run_deleted(const Request *request)
+{
+	JobState state;
+
+	if (!cw_job_state_get(request->run.job_id, &state))
+		return;
+	cw_retention_uncount(&state, (RunStatus) request->run.attempt);
+	cw_job_state_save(&state);
+}
+
+static void
+serve(const Request *request)
+{
+	switch (request->verb)
+	{
+		case REQUEST_JOB_CHANGED:
+			job_changed(request->run.job_id);
+			break;
+		case REQUEST_ADMIT:
+			cw_overlap_admit(request->run.job_id, request->run.run_id);
+			break;
+		case REQUEST_CANCEL:
+			cancel(request);
+			break;
+		case REQUEST_REPLACE:
+			replace(request);
+			break;
+		case REQUEST_RESUME:
+			cw_flow_resume(request->run.run_id, request->path, request->payload);
+			break;
+		case REQUEST_REASSIGN:
+			cw_flow_flush();
+			reassign(request);
+			break;
+		case REQUEST_RUN_DELETED:
+			run_deleted(request);
+			break;
+	}
+}
+
+void
+cw_serve_requests(int64 *from)
+{
+	int budget = CW_BATCH;
+	Request request;
+	RowScan *scan;
+
+	if (*from == CW_NO_REQUEST)
+		return;
+	successors = NIL;
+	scan = cw_request_scan(*from);
+	*from = CW_NO_REQUEST;
+	while (cw_scan_next(scan, &request))
+	{
+		if (budget-- == 0)
+		{
+			*from = request.request_id;
+			break;
+		}
+		serve(&request);
+		cw_table_delete(&cw_request_table, &request);
+	}
+	cw_scan_end(scan);
+}

@@ -1,0 +1,330 @@
+/*
+ * claims.c
+ *		Hands claimed entries from schedulers to workers, and back.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+#include "ipc/claims.h"
+#include "ipc/databases.h"
+#include "ipc/slots.h"
+#include "util/clock.h"
+
+/* A token is the epoch, how often its place in the array has been used, and that place. */
+#define EPOCH_SHIFT 40
+#define SERIAL_MASK ((INT64CONST(1) << EPOCH_SHIFT) - 1)
+
+/* Beyond this, only a pool with nothing waiting gets another claim. */
+#define PAYLOAD_BUDGET ((uint64) 24 * 1024 * 1024)
+
+static dlist_head *
+pool_list(PoolKey key)
+{
+	return key.http ? &cw_shared->http_pools : &cw_shared->sql_pools;
+}
+
+Pool *
+cw_pool_find(PoolKey key)
+{
+	dlist_iter iter;
+
+	dlist_reverse_foreach(iter, pool_list(key))
+	{
+		Pool *pool = dlist_container(Pool, node, iter.cur);
+
+		if (pool->key.database == key.database && pool->key.role == key.role &&
+			pool->key.host == key.host)
+			return pool;
+	}
+	return NULL;
+}
+
+static Pool *
+pool_with_room(PoolKey key)
+{
+	Pool *pool = cw_pool_find(key);
+
+	if (pool != NULL)
+		return pg_atomic_read_u64(&cw_shared->payload_bytes) < PAYLOAD_BUDGET ? pool : NULL;
+	if (dlist_is_empty(&cw_shared->free_pools))
+		return NULL;
+
+	pool = dlist_container(Pool, node, dlist_pop_head_node(&cw_shared->free_pools));
+	*pool = (Pool){.key = key, .served_at = cw_monotonic_now()};
+	dlist_init(&pool->waiting);
+	dlist_push_tail(pool_list(key), &pool->node);
+	return pool;
+}
+
+static void
+leave_pool(Claim *claim)
+{
+	Pool *pool = claim->pool;
+
+	dlist_delete(&claim->node);
+	claim->pool = NULL;
+	if (claim->state == CLAIM_RESERVED)
+		pool->nreserved--;
+	else
+		pool->nwaiting--;
+	if (pool->nreserved == 0 && pool->nwaiting == 0)
+	{
+		dlist_delete(&pool->node);
+		dlist_push_head(&cw_shared->free_pools, &pool->node);
+	}
+}
+
+static Claim *
+new_claim(Database *database, Pool *pool)
+{
+	Claim *claim = dlist_container(Claim, node, dlist_pop_head_node(&cw_shared->free_claims));
+	int64 serial = claim->token != 0 ? claim->token + CW_MAX_CLAIMS : claim - cw_shared->claims;
+
+	*claim = (Claim){.token = ((int64) cw_shared->epoch << EPOCH_SHIFT) | (serial & SERIAL_MASK),
+					 .state = CLAIM_RESERVED,
+					 .database = database,
+					 .database_id = database->id,
+					 .pool = pool,
+					 .host = pool->key.host,
+					 .started_at = CW_NO_TIME};
+	pool->nreserved++;
+	dlist_push_tail(&database->reserved, &claim->node);
+	dlist_push_tail(&database->claims, &claim->database_node);
+	return claim;
+}
+
+Claim *
+cw_claim_reserve(Database *database, PoolKey key, const void *payload)
+{
+	Claim *claim = NULL;
+	Pool *pool;
+
+	cw_lock();
+	if (!dlist_is_empty(&cw_shared->free_claims) && (pool = pool_with_room(key)) != NULL)
+		claim = new_claim(database, pool);
+	cw_unlock();
+
+	if (claim != NULL)
+		claim->payload = cw_payload_store(payload);
+	return claim;
+}
+
+void
+cw_claims_publish(Database *database)
+{
+	cw_lock();
+	while (!dlist_is_empty(&database->reserved))
+	{
+		Claim *claim = dlist_container(Claim, node, dlist_pop_head_node(&database->reserved));
+		Pool *pool = claim->pool;
+
+		claim->state = CLAIM_WAITING;
+		dlist_push_tail(&pool->waiting, &claim->node);
+		pool->nreserved--;
+		pool->nwaiting++;
+		pool->low_water = pool->nwaiting / 2;
+		if (dlist_is_empty(&database->reserved) ||
+			dlist_head_element(Claim, node, &database->reserved)->pool != pool)
+			cw_slots_wake_for(pool);
+	}
+	cw_unlock();
+}
+
+/* They stay on the list until they are freed, in case the pass fails. */
+int
+cw_claims_ended(Database *database, Claim **claims, int max)
+{
+	dlist_iter iter;
+	int count = 0;
+
+	cw_lock();
+	dlist_foreach(iter, &database->ended)
+	{
+		if (count == max)
+			break;
+		claims[count++] = dlist_container(Claim, node, iter.cur);
+	}
+	database->urgent = count == max;
+	cw_unlock();
+	return count;
+}
+
+/* A freed claim is the last to be used again, so older snapshots go on seeing it as started. */
+void
+cw_claims_free(Claim **claims, int count)
+{
+	for (int i = 0; i < count; i++)
+		cw_claim_set_payload(claims[i], NULL);
+
+	cw_lock();
+	for (int i = 0; i < count; i++)
+	{
+		claims[i]->state = CLAIM_FREE;
+		dlist_delete(&claims[i]->node);
+		dlist_delete(&claims[i]->database_node);
+		dlist_push_tail(&cw_shared->free_claims, &claims[i]->node);
+		if (cw_shared->suspect == claims[i])
+			cw_shared->suspect = NULL;
+	}
+	cw_unlock();
+}
+
+static Claim *
+find(int64 token)
+{
+	Claim *claim = &cw_shared->claims[(uint64) token % CW_MAX_CLAIMS];
+
+	return claim->token == token && claim->database_id == MyDatabaseId ? claim : NULL;
+}
+
+Claim *
+cw_claim_of(int64 token)
+{
+	Claim *claim;
+
+	cw_lock();
+	claim = find(token);
+	if (claim != NULL && claim->state == CLAIM_FREE)
+		claim = NULL;
+	cw_unlock();
+	return claim;
+}
+
+bool
+cw_token_is_of_this_epoch(int64 token)
+{
+	return token >> EPOCH_SHIFT == cw_shared->epoch;
+}
+
+bool
+cw_claim_started(int64 token, TimestampTz *started_at, int32 *pid)
+{
+	Claim *claim;
+	bool started;
+
+	LWLockAcquire(cw_shared->lock, LW_SHARED);
+	claim = find(token);
+	started = claim != NULL && claim->started_at != CW_NO_TIME;
+	if (started)
+	{
+		*started_at = claim->started_at;
+		*pid = claim->pid;
+	}
+	cw_unlock();
+	return started;
+}
+
+static bool
+withdraw(Claim *claim)
+{
+	if (claim->pool != NULL)
+	{
+		leave_pool(claim);
+		cw_claim_end(claim, END_UNSTARTED);
+	}
+	return claim->state == CLAIM_ENDED && claim->end == END_UNSTARTED;
+}
+
+static void
+cancel(Claim *claim)
+{
+	if (claim->state == CLAIM_EXECUTING && claim->stop == STOP_NONE)
+	{
+		claim->stop = STOP_CANCEL;
+		cw_slot_stop_now(claim->slot);
+	}
+}
+
+bool
+cw_claim_withdraw(Claim *claim)
+{
+	bool withdrawn;
+
+	cw_lock();
+	withdrawn = withdraw(claim);
+	cw_unlock();
+	return withdrawn;
+}
+
+void
+cw_claim_cancel(Claim *claim)
+{
+	cw_lock();
+	cancel(claim);
+	cw_unlock();
+}
+
+/* Reserved claims are left by a scheduler that died before it could publish them. */
+void
+cw_claims_abandon(Database *database, Oid extension)
+{
+	dlist_iter iter;
+
+	cw_lock();
+	dlist_foreach(iter, &database->claims)
+	{
+		Claim *claim = dlist_container(Claim, database_node, iter.cur);
+
+		if ((claim->state == CLAIM_RESERVED || claim->extension != extension) && !withdraw(claim))
+			cancel(claim);
+	}
+	cw_unlock();
+}
+
+Claim *
+cw_claim_take(Pool *pool, Slot *slot)
+{
+	Claim *claim = dlist_head_element(Claim, node, &pool->waiting);
+	TimestampTz now = GetCurrentTimestamp();
+
+	claim->urgent = pool->nwaiting - 1 <= pool->low_water;
+	pool->served_at = cw_monotonic_now();
+	dlist_move_tail(pool_list(pool->key), &pool->node);
+	leave_pool(claim);
+
+	if (claim->expires_at != CW_NO_TIME && now > claim->expires_at)
+	{
+		cw_claim_end(claim, END_UNSTARTED);
+		return NULL;
+	}
+	claim->state = CLAIM_EXECUTING;
+	claim->slot = slot;
+	claim->started_at = now;
+	claim->pid = slot->pid;
+	return claim;
+}
+
+void
+cw_claim_end(Claim *claim, ClaimEnd end)
+{
+	Database *database = claim->database;
+
+	if (dlist_is_empty(&database->ended) || (claim->urgent && !database->urgent))
+		cw_database_wake(database);
+	database->urgent |= claim->urgent;
+
+	if (claim->slot != NULL)
+		claim->slot->claim = NULL;
+	if (end == END_UNSTARTED)
+		claim->started_at = CW_NO_TIME;
+	claim->slot = NULL;
+	claim->state = CLAIM_ENDED;
+	claim->end = end;
+	if (end != END_RECORDED)
+		claim->finished_at = GetCurrentTimestamp();
+	dlist_push_tail(&database->ended, &claim->node);
+}
+
+void
+cw_claim_set_payload(Claim *claim, const void *payload)
+{
+	dsa_pointer old = claim->payload;
+
+	claim->payload = InvalidDsaPointer;
+	cw_payload_free(old);
+	if (payload != NULL)
+		claim->payload = cw_payload_store(payload);
+}

@@ -1,0 +1,150 @@
+/*
+ * shmem.c
+ *		Sets up shared memory, and keeps payloads in it.
+ */
+#include "postgres.h"
+
+#include "common/controldata_utils.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "ipc/claims.h"
+#include "ipc/shmem.h"
+#include "util/clock.h"
+
+/* Payloads beyond this much go to segments that are made on demand. */
+#define FIXED_PAYLOAD_SPACE ((size_t) 2 * 1024 * 1024)
+
+Shared *cw_shared;
+
+static void *payload_place;
+static dsa_area *payload_area;
+static shmem_request_hook_type previous_request_hook;
+static shmem_startup_hook_type previous_startup_hook;
+
+static Size
+shared_size(void)
+{
+	return add_size(offsetof(Shared, slots), mul_size(max_worker_processes, sizeof(Slot)));
+}
+
+static void
+request_shmem(void)
+{
+	if (previous_request_hook != NULL)
+		previous_request_hook();
+	RequestAddinShmemSpace(add_size(shared_size(), FIXED_PAYLOAD_SPACE));
+	RequestNamedLWLockTranche("cron_workflow", 1);
+}
+
+/* Recovery has not begun yet, so the control file still says how the server stopped. */
+static bool
+was_shut_down_cleanly(void)
+{
+	bool crc_ok;
+	ControlFileData *control = get_controlfile(DataDir, &crc_ok);
+	bool clean = crc_ok && control->state == DB_SHUTDOWNED;
+
+	pfree(control);
+	return clean;
+}
+
+static void
+initialize(Shared *shared)
+{
+	uint32 random;
+	dsa_area *area;
+
+	memset(shared, 0, shared_size());
+	if (!pg_strong_random(&random, sizeof(random)))
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a random id"));
+
+	shared->lock = &GetNamedLWLockTranche("cron_workflow")->lock;
+	shared->epoch = (int32) (random % CW_MAX_EPOCH) + 1;
+	shared->clean_start = was_shut_down_cleanly();
+	shared->enabled_since = CW_NO_TIME;
+	pg_atomic_init_u32(&shared->login_generation, 0);
+	pg_atomic_init_u64(&shared->payload_bytes, 0);
+
+	dlist_init(&shared->databases);
+	dlist_init(&shared->sql_pools);
+	dlist_init(&shared->http_pools);
+	for (int i = 0; i < CW_MAX_DATABASES; i++)
+		dlist_push_tail(&shared->free_databases, &shared->database_array[i].node);
+	for (int i = 0; i < CW_MAX_POOLS; i++)
+		dlist_push_tail(&shared->free_pools, &shared->pool_array[i].node);
+	for (int i = 0; i < CW_MAX_CLAIMS; i++)
+		dlist_push_tail(&shared->free_claims, &shared->claims[i].node);
+
+	area = dsa_create_in_place(payload_place, FIXED_PAYLOAD_SPACE, shared->lock->tranche, NULL);
+	dsa_pin(area);
+	dsa_detach(area);
+}
+
+static void
+start_shmem(void)
+{
+	bool found;
+
+	if (previous_startup_hook != NULL)
+		previous_startup_hook();
+
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	payload_place = ShmemInitStruct("cron_workflow payloads", FIXED_PAYLOAD_SPACE, &found);
+	cw_shared = ShmemInitStruct("cron_workflow", shared_size(), &found);
+	if (!found)
+		initialize(cw_shared);
+	LWLockRelease(AddinShmemInitLock);
+}
+
+void
+cw_shmem_request(void)
+{
+	previous_request_hook = shmem_request_hook;
+	shmem_request_hook = request_shmem;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = start_shmem;
+}
+
+static dsa_area *
+area(void)
+{
+	if (payload_area == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		payload_area = dsa_attach_in_place(payload_place, NULL);
+		dsa_pin_mapping(payload_area);
+		on_shmem_exit(dsa_on_shmem_exit_release_in_place, PointerGetDatum(payload_place));
+		MemoryContextSwitchTo(caller);
+	}
+	return payload_area;
+}
+
+dsa_pointer
+cw_payload_store(const void *varlena)
+{
+	dsa_pointer payload = dsa_allocate(area(), VARSIZE(varlena));
+
+	memcpy(cw_payload_address(payload), varlena, VARSIZE(varlena));
+	pg_atomic_fetch_add_u64(&cw_shared->payload_bytes, VARSIZE(varlena));
+	return payload;
+}
+
+bytea *
+cw_payload_address(dsa_pointer payload)
+{
+	return dsa_get_address(area(), payload);
+}
+
+void
+cw_payload_free(dsa_pointer payload)
+{
+	if (!DsaPointerIsValid(payload))
+		return;
+	pg_atomic_fetch_sub_u64(&cw_shared->payload_bytes, VARSIZE(cw_payload_address(payload)));
+	dsa_free(area(), payload);
+}

@@ -1,0 +1,98 @@
+/*
+ * slots.c
+ *		The shared entries of the processes that the launcher starts.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "replication/logicallauncher.h"
+
+#include "ipc/databases.h"
+#include "ipc/settings.h"
+#include "ipc/slots.h"
+
+const Run *cw_current_run;
+
+int
+cw_slot_capacity(void)
+{
+	return max_worker_processes - 1 - (max_logical_replication_workers > 0 ? 1 : 0);
+}
+
+/* Long SQL runs must leave a slot for schedulers and one for HTTP. */
+int
+cw_sql_worker_limit(void)
+{
+	return Max(1, Min(cw_max_sql_workers, cw_slot_capacity() - 2));
+}
+
+int
+cw_slots_count(SlotKind kind)
+{
+	int count = 0;
+
+	foreach_slot(slot) count += slot->state != SLOT_FREE && slot->kind == kind;
+	return count;
+}
+
+static bool
+is_available(const Slot *slot, const Pool *pool)
+{
+	if (slot->state == SLOT_FREE || slot->state == SLOT_EXITED || slot->leave_at != 0)
+		return false;
+	if (pool->key.http)
+		return slot->kind == SLOT_HTTP;
+	return slot->kind == SLOT_SQL && slot->claim == NULL && slot->database == pool->key.database &&
+		   slot->role == pool->key.role;
+}
+
+int
+cw_slots_available(const Pool *pool)
+{
+	int count = 0;
+
+	foreach_slot(slot) count += is_available(slot, pool);
+	return count;
+}
+
+void
+cw_slots_wake_for(const Pool *pool)
+{
+	int wanted = pool->key.http ? 1 : pool->nwaiting;
+
+	foreach_slot(slot)
+	{
+		if (wanted > 0 && is_available(slot, pool))
+		{
+			wanted--;
+			if (slot->latch != NULL)
+				SetLatch(slot->latch);
+		}
+	}
+	if (wanted > 0)
+		cw_launcher_wake();
+}
+
+void
+cw_slot_stop_now(Slot *slot)
+{
+	if (slot->kind == SLOT_HTTP)
+	{
+		slot->has_stops = true;
+		SetLatch(slot->latch);
+	}
+	else
+	{
+		slot->stop_at = 0;
+		cw_launcher_wake();
+	}
+}
+
+/* To its process group, as pg_cancel_backend() does, so that COPY PROGRAM stops too. */
+void
+cw_slot_signal(const Slot *slot, int signal)
+{
+	if (slot->state == SLOT_CONNECTING || slot->state == SLOT_RUNNING)
+		(void) kill(-slot->pid, signal);
+}

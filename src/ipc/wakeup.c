@@ -1,0 +1,192 @@
+/*
+ * wakeup.c
+ *		Tells a database's scheduler what a transaction has left for it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+
+#include "ipc/databases.h"
+#include "ipc/settings.h"
+#include "util/clock.h"
+
+/* A subtransaction that aborts leaves its part here, which costs a needless look. */
+static Wakeup pending;
+static bool have_pending;
+
+void
+cw_wakeup_clear(Wakeup *wakeup)
+{
+	wakeup->everything = false;
+	wakeup->request_id = CW_NO_REQUEST;
+	wakeup->tick = CW_POSITION_NONE;
+	wakeup->expiry = CW_POSITION_NONE;
+	wakeup->pruning = DT_NOEND;
+	wakeup->other_lanes = DT_NOEND;
+	wakeup->nlanes = 0;
+}
+
+void
+cw_position_lower(Position *position, Position other)
+{
+	if (other.time != position->time ? other.time < position->time
+		: other.id != position->id	 ? other.id < position->id
+									 : other.step_id < position->step_id)
+		*position = other;
+}
+
+static void
+add_lane(Wakeup *wakeup, LaneId lane, Position from)
+{
+	for (int i = 0; i < wakeup->nlanes; i++)
+	{
+		if (wakeup->lanes[i].id.owner == lane.owner && wakeup->lanes[i].id.number == lane.number)
+		{
+			cw_position_lower(&wakeup->lanes[i].from, from);
+			return;
+		}
+	}
+	if (wakeup->nlanes == CW_WAKEUP_LANES)
+		wakeup->other_lanes = Min(wakeup->other_lanes, from.time);
+	else
+	{
+		wakeup->lanes[wakeup->nlanes].id = lane;
+		wakeup->lanes[wakeup->nlanes++].from = from;
+	}
+}
+
+static void
+merge(Wakeup *into, const Wakeup *from)
+{
+	into->everything |= from->everything;
+	into->request_id = Min(into->request_id, from->request_id);
+	cw_position_lower(&into->tick, from->tick);
+	cw_position_lower(&into->expiry, from->expiry);
+	into->pruning = Min(into->pruning, from->pruning);
+	into->other_lanes = Min(into->other_lanes, from->other_lanes);
+	for (int i = 0; i < from->nlanes; i++)
+		add_lane(into, from->lanes[i].id, from->lanes[i].from);
+}
+
+TimestampTz
+cw_wakeup_time(const Wakeup *wakeup)
+{
+	TimestampTz time = cw_time_plus(wakeup->pruning, cw_history_ttl * USECS_PER_SEC);
+
+	if (wakeup->everything || wakeup->request_id != CW_NO_REQUEST)
+		return DT_NOBEGIN;
+	time = Min(time, Min(wakeup->tick.time, Min(wakeup->expiry.time, wakeup->other_lanes)));
+	for (int i = 0; i < wakeup->nlanes; i++)
+		time = Min(time, wakeup->lanes[i].from.time);
+	return time;
+}
+
+static void
+deliver(const Wakeup *wakeup, bool add_database)
+{
+	TimestampTz time = cw_wakeup_time(wakeup);
+	Database *database;
+
+	cw_lock();
+	database = add_database ? cw_database_add(MyDatabaseId) : cw_database_find(MyDatabaseId);
+	if (database != NULL)
+	{
+		database->gone = false;
+		merge(&database->wakeup, wakeup);
+		if (time < database->wake_at)
+		{
+			database->wake_at = time;
+			cw_database_wake(database);
+		}
+	}
+	cw_unlock();
+
+	if (database == NULL && add_database)
+		ereport(WARNING, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("cron_workflow cannot serve more than %d databases", CW_MAX_DATABASES));
+}
+
+/* By XACT_EVENT_COMMIT the transaction is visible, so whoever we wake will see its rows. */
+static void
+at_transaction_end(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_COMMIT && have_pending)
+		deliver(&pending, true);
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+		have_pending = false;
+}
+
+static Wakeup *
+at_commit(void)
+{
+	static bool registered;
+
+	if (!registered)
+		RegisterXactCallback(at_transaction_end, NULL);
+	registered = true;
+	if (!have_pending)
+		cw_wakeup_clear(&pending);
+	have_pending = true;
+	return &pending;
+}
+
+void
+cw_wake_for_lane(LaneId lane, Position from)
+{
+	add_lane(at_commit(), lane, from);
+}
+
+void
+cw_wake_for_tick(TimestampTz tick, int64 job_id)
+{
+	cw_position_lower(&at_commit()->tick, (Position){tick, job_id});
+}
+
+void
+cw_wake_for_expiry(TimestampTz expiry, int64 run_id)
+{
+	cw_position_lower(&at_commit()->expiry, (Position){expiry, run_id});
+}
+
+void
+cw_wake_for_request(int64 request_id)
+{
+	Wakeup *wakeup = at_commit();
+
+	wakeup->request_id = Min(wakeup->request_id, request_id);
+}
+
+void
+cw_wake_for_pruning(TimestampTz finished_at)
+{
+	Wakeup *wakeup = at_commit();
+
+	wakeup->pruning = Min(wakeup->pruning, finished_at);
+}
+
+void
+cw_wake_for_everything(void)
+{
+	at_commit()->everything = true;
+}
+
+void
+cw_wake_now(void)
+{
+	Wakeup wakeup;
+
+	cw_wakeup_clear(&wakeup);
+	wakeup.everything = true;
+	deliver(&wakeup, false);
+}
+
+bool
+cw_wakeup_take_own(Wakeup *wakeup)
+{
+	if (!have_pending)
+		return false;
+	*wakeup = pending;
+	have_pending = false;
+	return true;
+}
