@@ -167,7 +167,7 @@ cw_http_request(Jsonb *action, const HttpOrigin *origin, uint32 *host)
 	request.method = cw_bytes(fields.method);
 	request.url = cw_bytes(fields.url);
 	request.body = cw_bytes(fields.body);
-	request.body_header = cw_bytes(fields.body_is_json ? "Content-Type: application/action"
+	request.body_header = cw_bytes(fields.body_is_json ? "Content-Type: application/json"
 													   : "Content-Type: text/plain; charset=utf-8");
 	request.own_headers = own_headers(origin);
 	request.caller_headers = caller_headers(&fields);
