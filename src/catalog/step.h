@@ -5,7 +5,72 @@
 #ifndef CW_STEP_H
 #define CW_STEP_H
 
-/* When a run's history is pruned. */
+#include "catalog/table.h"
+#include "workflow/phase.h"
+
+#define CW_RUN_STEP_ID (-1)
+#define CW_ENTRYPOINT_STEP_ID 1
+#define CW_FIRST_HOOK_STEP_ID (1 << 30)
+
+/* Stands for NULL in "worst" and "stopping". */
+#define CW_NO_PHASE (-1)
+
+typedef enum StepType
+{
+	STEP_TASK,
+	STEP_DAG,
+	STEP_LOOP,
+	STEP_HOOK,
+	STEP_RUN
+} StepType;
+
+/* A row of "step".  The table's definition explains the fields. */
+typedef struct Step
+{
+	ItemPointerData tid;
+	int64 run_id;
+	TimestampTz started_at;
+	TimestampTz finished_at;
+	TimestampTz deadline;
+	TimestampTz timer_at;
+	int32 step_id;
+	int32 parent_id;
+	int32 position;
+	int32 attempt;
+	int32 gate;
+	int32 first_child;
+	int32 capacity;
+	int32 started;
+	int32 ended;
+	int32 to_stop;
+	int32 next_id;
+	int32 steps;
+	StepType type;
+	Phase phase;
+	int worst;	  /* a Phase, or CW_NO_PHASE */
+	int stopping; /* likewise */
+	char *progress;
+	const char *path;
+	const char *name;
+	const char *template;
+	Datum dependencies; /* these three may be toasted, or 0 */
+	Datum inputs;
+	Datum outputs;
+	const char *error_code;
+	const char *error;
+} Step;
+
+extern void cw_step_init(Step *step);
+extern bool cw_step_get(int64 run_id, int32 step_id, Step *step);
+extern bool cw_step_get_suspended(int64 run_id, const char *path, Step *step);
+
+/* Inserts or updates. */
+extern void cw_step_save(Step *step);
+
+/* When a run's history is pruned, or it starts again. */
 extern void cw_step_delete_all(int64 run_id);
+
+/* Has a resume been asked for that the scheduler has yet to carry out? */
+extern bool cw_step_resume_pending(int64 run_id, const char *path);
 
 #endif /* CW_STEP_H */

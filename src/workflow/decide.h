@@ -51,7 +51,7 @@ extern bool cw_hook_fires(HookKind kind, Phase phase);
 /*
  * A SQL task must be judged before it commits, by a process that has neither
  * the workflow nor its steps.  A "verdict" holds all that judging it takes.
- * NULL if only the defaults apply; too large a one sets *failure.
+ * Making one that would be too large sets *failure.
  */
 extern Jsonb *cw_make_verdict(const Call *call, Scope *scope, StepResult *failure);
 extern bool cw_verdict_accepts(Jsonb *verdict, Jsonb *sql_result);

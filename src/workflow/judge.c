@@ -370,8 +370,6 @@ cw_make_verdict(const Call *call, Scope *scope, StepResult *failure)
 	Trial trial = {.call = call, .scope = &holder};
 	ErrorData *error;
 
-	if (call->policy.conditions == NULL && call->template->outputs.names.count == 0)
-		return NULL;
 	if ((error = cw_catch(build_verdict, &trial)) != NULL)
 		*failure = cw_step_failure(error);
 	return trial.json;
@@ -389,7 +387,7 @@ cw_verdict_accepts(Jsonb *verdict, Jsonb *sql_result)
 	Outcome outcome = {.status = RUN_SUCCEEDED, .result = sql_result};
 	StepResult result = cw_result_of_outcome(EXECUTOR_SQL, &outcome);
 
-	if (verdict != NULL && result.phase == PHASE_SUCCEEDED)
+	if (result.phase == PHASE_SUCCEEDED)
 	{
 		Place *root = cw_place(NULL, NULL, cw_json_root(verdict));
 		VerdictScope scope = {{find_in_verdict}, cw_json_field(verdict, "variables")};

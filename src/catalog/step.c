@@ -1,0 +1,127 @@
+/*
+ * step.c
+ *		The steps of workflow runs.
+ */
+#include "postgres.h"
+
+#include "port/pg_crc32c.h"
+
+#include "catalog/request.h"
+#include "catalog/step.h"
+
+static const char *const types[] = {"task", "dag", "loop", "hook", "run", NULL};
+
+static const Column columns[] = {
+	COLUMN(Step, run_id, COL_INT8),
+	COLUMN(Step, started_at, COL_TIME),
+	COLUMN(Step, finished_at, COL_TIME),
+	COLUMN(Step, deadline, COL_TIME),
+	COLUMN(Step, timer_at, COL_TIME),
+	COLUMN(Step, step_id, COL_INT4),
+	COLUMN(Step, parent_id, COL_INT4),
+	COLUMN(Step, position, COL_INT4),
+	COLUMN(Step, attempt, COL_INT4),
+	COLUMN(Step, gate, COL_INT4),
+	COLUMN(Step, first_child, COL_INT4),
+	COLUMN(Step, capacity, COL_INT4),
+	COLUMN(Step, started, COL_INT4),
+	COLUMN(Step, ended, COL_INT4),
+	COLUMN(Step, to_stop, COL_INT4),
+	COLUMN(Step, next_id, COL_INT4),
+	COLUMN(Step, steps, COL_INT4),
+	WORD_COLUMN(Step, type, types),
+	WORD_COLUMN(Step, phase, cw_phases),
+	WORD_COLUMN(Step, worst, cw_phases),
+	WORD_COLUMN(Step, stopping, cw_phases),
+	COLUMN(Step, progress, COL_TEXT),
+	COLUMN(Step, path, COL_TEXT),
+	COLUMN(Step, name, COL_TEXT),
+	COLUMN(Step, template, COL_TEXT),
+	COLUMN(Step, dependencies, COL_TOASTED),
+	COLUMN(Step, inputs, COL_TOASTED),
+	COLUMN(Step, outputs, COL_TOASTED),
+	COLUMN(Step, error_code, COL_TEXT),
+	COLUMN(Step, error, COL_TEXT),
+	{NULL},
+};
+
+static Table step_table = {"step", columns, sizeof(Step)};
+
+/* A path can be too long for an index.  A CRC is the same on any machine that a dump reaches. */
+static int32
+gate_of(const char *path)
+{
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, path, strlen(path));
+	FIN_CRC32C(crc);
+	return (int32) (crc >> 1 | 1);
+}
+
+void
+cw_step_init(Step *step)
+{
+	cw_row_init(&step_table, step);
+}
+
+bool
+cw_step_get(int64 run_id, int32 step_id, Step *step)
+{
+	return cw_table_find(&step_table, "step_pkey", 2,
+						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, step);
+}
+
+bool
+cw_step_get_suspended(int64 run_id, const char *path, Step *step)
+{
+	Scan *scan = cw_scan_begin(&step_table, "step_gate_idx", 2, 2,
+							   (Datum[]){Int64GetDatum(run_id), Int32GetDatum(gate_of(path))});
+	bool found = false;
+
+	while (!found && cw_scan_next(scan, step))
+		found = strcmp(step->path, path) == 0;
+	cw_scan_end(scan);
+	return found;
+}
+
+void
+cw_step_save(Step *step)
+{
+	step->gate = step->phase == PHASE_SUSPENDED ? gate_of(step->path) : 0;
+	if (ItemPointerIsValid(&step->tid))
+		cw_table_update(&step_table, step);
+	else
+		cw_table_insert(&step_table, step);
+}
+
+void
+cw_step_delete_all(int64 run_id)
+{
+	Scan *scan = cw_scan_begin(&step_table, "step_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
+	Step step;
+
+	scan->narrow = true;
+	while (cw_scan_next(scan, &step))
+		cw_table_delete(&step_table, &step);
+	cw_scan_end(scan);
+}
+
+bool
+cw_step_resume_pending(int64 run_id, const char *path)
+{
+	Scan *scan = cw_scan_begin(&cw_request_table, "request_resume_idx", 1, 1,
+							   (Datum[]){Int64GetDatum(run_id)});
+	Request request;
+	bool found = false;
+
+	while (!found && cw_scan_next(scan, &request))
+	{
+		found = strcmp(request.path, path) == 0;
+		pfree(request.path);
+		if (request.payload != NULL)
+			pfree(request.payload);
+	}
+	cw_scan_end(scan);
+	return found;
+}

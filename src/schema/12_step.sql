@@ -1,0 +1,44 @@
+-- The steps of workflow runs.  Only the scheduler writes them.  A row is made
+-- when its step starts; a task that never starts has none.
+CREATE TABLE cron_workflow.step (
+    run_id bigint NOT NULL,
+    started_at timestamptz,
+    finished_at timestamptz,
+    deadline timestamptz,                   -- its timeout, or an echo task's next attempt
+    timer_at timestamptz,                   -- when its timer in the queue is due
+    step_id integer NOT NULL,               -- -1 stands for the run, 1 is the entrypoint
+    parent_id integer,                      -- of a hook: the step that it hooks
+    position integer NOT NULL,              -- among the tasks, iterations or kinds of hook
+    attempt integer NOT NULL,               -- how many have finished
+    gate integer,                           -- while it is suspended, a hash of its path
+
+    -- Of a DAG or loop, whose children have consecutive ids.  The run's are its hooks.
+    first_child integer,
+    capacity integer,                       -- no more children than this will start
+    started integer,
+    ended integer,
+    to_stop integer,                        -- children below this are yet to be stopped
+
+    -- Of the run.
+    next_id integer,
+    steps integer,
+
+    type text NOT NULL,
+    phase text NOT NULL,
+    worst text,                             -- the phase that its children have given it so far
+    stopping text,                          -- the phase that it is being stopped with
+    progress text,                          -- of a DAG: see workflow/decide.h
+    path text NOT NULL,
+    name text,
+    template text,
+    dependencies text[],
+    inputs jsonb,
+    outputs jsonb,
+    error_code text,
+    error text,
+    PRIMARY KEY (run_id, step_id)
+) USING heap WITH (fillfactor = 80, autovacuum_vacuum_cost_delay = 0);
+
+CREATE INDEX step_gate_idx ON cron_workflow.step (run_id, gate) WHERE gate IS NOT NULL;
+CREATE INDEX request_resume_idx ON cron_workflow.request (run_id) WHERE verb = 'resume';
+
