@@ -1,0 +1,202 @@
+/*
+ * workflow.c
+ *		The functions for CronWorkflow resources and their steps.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "api/caller.h"
+#include "api/define.h"
+#include "api/workflow_spec.h"
+#include "catalog/history.h"
+#include "catalog/ids.h"
+#include "catalog/name_lock.h"
+#include "catalog/request.h"
+#include "catalog/step.h"
+#include "compat.h"
+#include "util/clock.h"
+#include "util/json.h"
+#include "workflow/decide.h"
+#include "workflow/resource.h"
+
+PG_FUNCTION_INFO_V1(cw_submit);
+PG_FUNCTION_INFO_V1(cw_get_resource);
+PG_FUNCTION_INFO_V1(cw_update);
+PG_FUNCTION_INFO_V1(cw_resume_step);
+
+static Place *
+resource_arg(FunctionCallInfo fcinfo, int number, bool complete)
+{
+	Jsonb *json = DatumGetJsonbP(cw_required_arg(fcinfo, number, "resource"));
+	Place *resource = cw_place(NULL, NULL, cw_json_root(json));
+
+	if (VARSIZE(json) > CW_MAX_ACTION_SIZE)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("resource must not exceed %d MB", CW_MAX_ACTION_SIZE / (1024 * 1024)));
+	cw_check_resource_head(resource, "CronWorkflow", complete);
+	return resource;
+}
+
+static void
+resource_job_arg(FunctionCallInfo fcinfo, bool for_update, Job *job)
+{
+	cw_job_arg(fcinfo, 0, for_update, false, job);
+	if (job->resource == (Datum) 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("job " INT64_FORMAT " is not a CronWorkflow resource", job->job_id),
+				errhint("Read it in cron_jobs, and change it with cron_alter()."));
+}
+
+static Jsonb *
+action_of(const Place *workflow_spec)
+{
+	JsonbParseState *action = cw_json_begin_object();
+
+	cw_json_put_text(&action, "kind", cw_action_kinds[ACTION_WORKFLOW]);
+	cw_json_put(&action, "spec", workflow_spec->value);
+	return cw_json_end_object(&action);
+}
+
+Datum
+cw_submit(PG_FUNCTION_ARGS)
+{
+	Place *resource;
+	Place *workflow_spec;
+	Job existing;
+	Job job;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	resource = resource_arg(fcinfo, 0, true);
+	cw_job_init(&job);
+	job.owner = GetUserId();
+	job.name = cw_read_string(cw_place_required(cw_place_required(resource, "metadata"), "name"));
+	cw_resource_read(resource, &job);
+
+	/* Setting the action checks it again, but only this gives paths within the resource. */
+	workflow_spec = cw_place_required(cw_place_field(resource, "spec"), "workflowSpec");
+	cw_workflow_check_spec(workflow_spec);
+	cw_job_set_action(&job, action_of(workflow_spec));
+
+	if (!cw_job_lock_name(job.owner, job.name, &existing))
+		cw_job_create(&job);
+	else if (cw_resource_matches(resource, &existing))
+		job.job_id = existing.job_id;
+	else
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("a different job named \"%s\" already exists", job.name),
+				errhint("Change it with cron_update(), or delete it with cron_unschedule()."));
+	cw_call_end();
+	PG_RETURN_INT64(job.job_id);
+}
+
+static Jsonb *
+status_of(const Job *job)
+{
+	JsonbParseState *status = cw_json_begin_object();
+	JobState state;
+	bool ticked = cw_job_state_get(job->job_id, &state) && state.last_tick != CW_NO_TIME;
+
+	cw_json_put(&status, "id", cw_json_int(job->job_id));
+	cw_json_put(&status, "lastScheduleTime", ticked ? cw_json_time(state.last_tick) : cw_json_null());
+	return cw_json_end_object(&status);
+}
+
+Datum
+cw_get_resource(PG_FUNCTION_ARGS)
+{
+	Jsonb *resource;
+	Job job;
+
+	cw_call_begin(fcinfo, CALL_READS);
+	resource_job_arg(fcinfo, false, &job);
+	job.suspended = cw_job_is_suspended(&job);
+	resource = cw_resource_of(&job, status_of(&job));
+	cw_call_end();
+	PG_RETURN_JSONB_P(resource);
+}
+
+Datum
+cw_update(PG_FUNCTION_ARGS)
+{
+	bool was_suspended;
+	bool suspended;
+	Job old;
+	Job job;
+
+	cw_call_begin(fcinfo, CALL_SCHEDULES);
+	resource_job_arg(fcinfo, true, &old);
+	job = old;
+	job.suspended = was_suspended = cw_job_is_suspended(&old);
+	cw_resource_update(resource_arg(fcinfo, 1, false), &job);
+
+	suspended = job.suspended;
+	job.suspended = old.suspended;
+	if (suspended != was_suspended)
+		cw_job_set_suspended(&job, suspended);
+	cw_job_change(&old, &job);
+	cw_call_end();
+	PG_RETURN_VOID();
+}
+
+static Oid
+owner_of_run(int64 run_id)
+{
+	QueueEntry unfinished;
+	FinishedRun finished;
+	Oid owner = InvalidOid;
+
+	if (cw_queue_get(run_id, 0, &unfinished))
+		owner = unfinished.run.owner;
+	else if (cw_history_get(run_id, &finished))
+		owner = finished.run.owner;
+	if (!OidIsValid(owner) || !cw_caller_manages(owner))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("run " INT64_FORMAT " does not exist", run_id));
+	return owner;
+}
+
+static void
+request_resume(const Step *step, Jsonb *payload)
+{
+	StepResult failure;
+	Request request;
+
+	/* Better refused here than found too large by the scheduler, which could only fail the step. */
+	if (cw_resumed_inputs(DatumGetJsonbP(step->inputs), payload, &failure) == NULL)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("payload is too large: %s", failure.error));
+	cw_request_init(&request, REQUEST_RESUME);
+	request.run.run_id = step->run_id;
+	request.path = pstrdup(step->path);
+	request.payload = payload;
+	cw_request_insert(&request);
+}
+
+Datum
+cw_resume_step(PG_FUNCTION_ARGS)
+{
+	Jsonb *payload = PG_ARGISNULL(2) ? NULL : PG_GETARG_JSONB_P(2);
+	int64 run_id;
+	char *path;
+	Step step;
+	bool suspended;
+
+	cw_call_begin(fcinfo, CALL_WRITES);
+	run_id = DatumGetInt64(cw_required_arg(fcinfo, 0, "run_id"));
+	path = TextDatumGetCString(cw_required_arg(fcinfo, 1, "path"));
+	if (payload != NULL && !JB_ROOT_IS_OBJECT(payload))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("payload must be a JSON object"));
+
+	/* Of two people who answer at once, only one is told that theirs was the answer. */
+	cw_lock_name(owner_of_run(run_id), NAME_OF_STEP,
+				 cw_derived_key(psprintf(INT64_FORMAT " %s", run_id, path)));
+	suspended = cw_step_get_suspended(run_id, path, &step) &&
+				!cw_step_resume_pending(run_id, path) && !cw_request_cancel_pending(run_id);
+	if (suspended)
+		request_resume(&step, payload);
+	cw_call_end();
+	PG_RETURN_BOOL(suspended);
+}
