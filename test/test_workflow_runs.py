@@ -1,0 +1,214 @@
+"""Workflows under way: stopping them, crashing under them, and their size."""
+
+import random
+
+from support import ROOT, manual
+from support.workflows import (call, dag, echo, finish, gate, hooks, loop, raising, run, source,
+                               sql, start, step, steps, task, wait_for_phase, workflow)
+
+SLEEPING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+
+
+def busy(http, **fields):
+    """Has a step in each state that one can wait in."""
+    http.hold("/held")
+    return workflow(
+        dag("main", call("work", "work", timeout=fields.pop("inner_timeout", None)),
+            echo("never", after="work")),
+        dag("work", echo("done"), gate("gate"), call("gates", "gates"),
+            sql("sleep", "INSERT INTO t VALUES (1); SELECT pg_sleep(600)"),
+            step("send", "http", {"url": http.url("/held")}),
+            raising("sql-later", "40001", retry={"limit": 1, "delay": "1h"}),
+            echo("echo-later", {"fail-count": 1},
+                 retry={"limit": 1, "delay": "1h", "expression": "true"})),
+        loop("gates", "gate", items=[0] * 150, concurrency=100), task(gate("gate")), **fields)
+
+
+def wait_until_busy(db, http, run_id):
+    http.wait_for("/held")
+    db.wait_for(SLEEPING)
+    for path, phase in [("sleep", "Running"), ("send", "Running"), ("gates[99]", "Suspended")]:
+        wait_for_phase(db, run_id, f"main.work.{path}", phase)
+    db.wait_for("SELECT count(*) = 2 FROM cron_steps WHERE run_id = %s AND phase = 'Ready' "
+                "AND attempt = 1 AND error IS NOT NULL", run_id)
+
+
+def assert_stopped(db, done, **phases):
+    expected = {"main.work.done": "Succeeded", "main": phases["main"], "main.work": phases["work"]}
+    assert done.phases == {path: expected.get(path, "Cancelled") for path in done.phases}
+    assert len(done.phases) == 109
+    assert db.one("SELECT count(*) FROM cron_workflow.queue WHERE run_id = %s", done.run_id) == 0
+    assert db.one("SELECT count(*) FROM t") == 0
+
+
+def test_cancelling_stops_every_step(db, http):
+    db.run("CREATE TABLE t (n int)")
+    run_id = start(db, busy(http))
+    wait_until_busy(db, http, run_id)
+    assert db.one("SELECT status FROM cron_runs") == "running"
+    assert db.one("SELECT cron_cancel(%s)", run_id)
+    done = finish(db, run_id)
+    assert (done.status, db.one(SLEEPING)) == ("cancelled", 0)
+    assert_stopped(db, done, main="Cancelled", work="Cancelled")
+
+
+def test_replacing_stops_every_step_before_the_next_run_starts(db, http):
+    db.run("CREATE TABLE t (n int)")
+    db.run("SELECT cron_schedule('j', '0 0 29 2 *', cron_workflow(%s), concurrency => 'replace')",
+           busy(http))
+    run_id = db.one("SELECT cron_trigger('j')")
+    wait_until_busy(db, http, run_id)
+    db.run("SELECT cron_alter('j', schedule => '1 second', action => cron_workflow(%s))",
+           workflow(task(echo("main"))))
+    done = finish(db, run_id)
+    assert_stopped(db, done, main="Cancelled", work="Cancelled")
+    next_start = db.wait_for("SELECT min(started_at) FROM cron_runs WHERE run_id > %s", run_id)
+    assert done.status == "cancelled"
+    assert all(row.finished_at <= next_start for row in done.steps.values())
+
+
+def test_a_timeout_stops_every_step_under_it(db, http):
+    db.run("CREATE TABLE t (n int)")
+    whole, inner = start(db, busy(http, timeout="2s")), start(db, busy(http, inner_timeout="2s"))
+    by_job = db.one("SELECT cron_enqueue(cron_workflow(%s), timeout => '2 s')", busy(http))
+    for run_id in (whole, by_job):
+        done = finish(db, run_id)
+        assert (done.status, done.error_code) == ("timed_out", "timeout")
+        assert_stopped(db, done, main="Timeout", work="Cancelled")
+    done = finish(db, inner)
+    assert (done.status, done.error) == ("failed", "main.work: timed out")
+    assert_stopped(db, done, main="Error", work="Timeout")
+    assert db.one(SLEEPING) == 0
+
+
+def test_a_workflow_of_one_task_times_out_and_still_runs_its_hooks(db):
+    done = run(db, task(sql("main", "SELECT pg_sleep(600)")), task(sql("note", "SELECT 1")),
+               timeout="200ms", hooks=hooks("note", "onError", "onCancel"))
+    assert (done.status, done.phases) == ("timed_out", {"main": "Timeout", ":onError": "Succeeded"})
+
+
+def test_a_hook_that_hangs_is_stopped_by_another_cancel(db):
+    run_id = start(db, workflow(task(gate("main")), task(sql("hang", "SELECT pg_sleep(600)")),
+                                hooks=hooks("hang", "onStart", "onCancel")))
+    wait_for_phase(db, run_id, ":onStart", "Running")
+    db.run("SELECT cron_cancel(%s)", run_id)
+    wait_for_phase(db, run_id, ":onStart", "Cancelled")
+    wait_for_phase(db, run_id, ":onCancel", "Running")
+    assert db.one("SELECT cron_cancel(%s)", run_id)
+    assert set(finish(db, run_id).phases.values()) == {"Cancelled"}
+
+
+def test_a_failed_run_starts_afresh_if_its_job_asks_for_more_attempts(db):
+    db.run("CREATE SEQUENCE s")
+    run_id = db.one("SELECT cron_enqueue(cron_workflow(%s), max_attempts => 2, retry_delay => '1 ms')",
+                    workflow(dag("main", sql("a", "SELECT 1 / (nextval('s') - 1) AS q"),
+                                 echo("b", after="a"))))
+    assert finish(db, run_id).phases == dict.fromkeys(["main", "main.a", "main.b"], "Succeeded")
+    assert db.column("SELECT status FROM cron_attempts ORDER BY attempt") == ["failed", "succeeded"]
+
+
+def test_each_step_takes_effect_once_however_often_the_server_is_killed(cluster):
+    rng = random.Random(4)
+    db = cluster.create_database()
+    db.run("CREATE TABLE effect (name text)")
+    add = "INSERT INTO effect VALUES ($1) RETURNING name, pg_sleep(0.01)"
+    run_id = start(db, workflow(
+        dag("main", sql("list", "INSERT INTO effect VALUES ('list'); "
+                                "SELECT jsonb_agg(g) AS ids FROM generate_series(1, 200) g"),
+            call("each", "each", after="list"), sql("last", add, "last", after="each"),
+            outputs={"names": source("tasks.each.outputs.parameters.name")}),
+        loop("each", "add", itemsFrom="tasks.list.outputs.parameters.ids", concurrency=3,
+             aggregate={"strategy": "list", "parameters": ["name"]}),
+        task(sql("add", add, "item {{loop_iter.item}}")), task(sql("hook", add, "hook")),
+        hooks=hooks("hook", "onSuccess")))
+
+    interrupted = 0
+    for count in sorted(rng.sample(range(200), 7)):
+        db.wait_for("SELECT count(*) >= %s FROM effect", count)
+        interrupted += db.one("SELECT finished_at IS NULL FROM cron_runs")
+        victim = db.one("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+        if rng.random() < 0.5:
+            cluster.kill(victim)
+        else:
+            cluster.restart("immediate")
+        db = cluster.connect(db.name)
+
+    done = finish(db, run_id)
+    items = [f"item {n}" for n in range(1, 201)]
+    assert (done.status, done.result) == ("succeeded", {"names": items}) and interrupted >= 4
+    assert sorted(db.column("SELECT name FROM effect")) == sorted([*items, "list", "last", "hook"])
+
+
+def test_waiting_steps_hold_no_process_and_outlast_a_restart(cluster):
+    db = cluster.create_database()
+    spec = workflow(dag("main", gate("gate"), sql("then", "SELECT 1", after="gate")))
+    db.run("SELECT cron_enqueue(cron_workflow(%s)) FROM generate_series(1, 200)", spec)
+    later = start(db, workflow(task(raising("main", "40001", retry={"limit": 1, "delay": "1h"}))))
+    db.wait_for("SELECT count(*) = 200 FROM cron_steps WHERE phase = 'Suspended'")
+    db.wait_for("SELECT attempt = 1 FROM cron_steps WHERE run_id = %s", later)
+    cluster.restart("immediate")
+    db = cluster.connect(db.name)
+    db.wait_for("SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = current_database() "
+                "AND backend_type LIKE 'cron_workflow%%'")
+    db.run("SELECT cron_resume_step(run_id, path) FROM cron_steps WHERE phase = 'Suspended'")
+    db.wait_for("SELECT count(*) = 200 FROM cron_runs WHERE status = 'succeeded'")
+    assert steps(db, later)["main"].phase == "Ready"
+
+
+def test_a_run_stops_at_100000_steps_and_lets_others_run_meanwhile(db):
+    big = start(db, workflow(loop("main", "leaf", repeatCondition="true", maxIterations=10 ** 9),
+                             task(echo("leaf"))))
+    wide = start(db, workflow(
+        dag("main", sql("list", "SELECT jsonb_agg(''::text) AS ids FROM generate_series(1, 100000)"),
+            call("each", "each", after="list")),
+        loop("each", "leaf", itemsFrom="tasks.list.outputs.parameters.ids"), task(echo("leaf"))))
+    small = finish(db, wide)
+    assert (small.error_code, len(small.steps)) == ("54000", 3)
+    ended = db.wait_for("SELECT finished_at FROM cron_runs WHERE run_id = %s", big, timeout=120)
+    assert small.steps["main"].finished_at < ended
+    assert db.one("SELECT error_code FROM cron_runs WHERE run_id = %s", big) == "54000"
+    assert db.one("SELECT count(*) FROM cron_steps WHERE run_id = %s", big) == 100_000
+
+
+def test_a_task_that_retries_without_end_can_be_cancelled(db):
+    run_id = start(db, workflow(task(echo("main", {"fail-count": 10 ** 9},
+                                          retry={"limit": 10 ** 9, "expression": "true"}))))
+    db.wait_for("SELECT attempt > 100 FROM cron_steps")
+    db.run("SELECT cron_cancel(%s)", run_id)
+    assert finish(db, run_id).status == "cancelled"
+
+
+def test_a_value_nested_ever_deeper_fails_only_its_step(db):
+    def wrap(i):
+        value = f"{{{{tasks.t{i - 1}.outputs.parameters.x}}}}"
+        for _ in range(90):
+            value = [value]
+        return echo(f"t{i}", {"x": value}, after=f"t{i - 1}")
+
+    db.cluster.configure({"max_stack_depth": "200kB"})
+    run_id = start(db, workflow(dag("main", echo("t0", {"x": 1}), *map(wrap, range(1, 200)))))
+    assert db.wait_for("SELECT error_code FROM cron_runs WHERE run_id = %s", run_id) == "54001"
+
+
+def test_the_nightly_job_of_the_manual_does_what_the_manual_says(db, http):
+    http.route("/invoices", 503, 200)
+    for block in manual.blocks(ROOT / "docs/workflows.md"):
+        if "cron_resume_step" in block.text:
+            wait_for_phase(db, 1, "main.approve", "Suspended")
+            assert db.one("SELECT count(*) FROM invoice") == 0
+        db.run(manual.redirect(block.text, http.origin))
+
+    done = finish(db, 1)
+    assert (done.status, done.steps["main.report"].attempt) == ("succeeded", 2)
+    assert http.received()[-1].json() == {"amounts": [65000, 70000, 500]}
+
+    db.run("INSERT INTO charge VALUES (1, 100)")
+    small = finish(db, db.one("SELECT cron_trigger('invoices')"))
+    assert (small.status, small.phases["main.approve"]) == ("succeeded", "Skipped")
+
+    db.run("INSERT INTO charge VALUES (1, 999999)")
+    refused = db.one("SELECT cron_trigger('invoices')")
+    wait_for_phase(db, refused, "main.approve", "Suspended")
+    db.run("SELECT cron_resume_step(%s, 'main.approve', %s)", refused, {"approved": False})
+    assert finish(db, refused).status == "failed"
+    assert db.one("SELECT count(*) FROM invoice") == 4
