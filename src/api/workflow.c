@@ -99,7 +99,8 @@ status_of(const Job *job)
 	bool ticked = cw_job_state_get(job->job_id, &state) && state.last_tick != CW_NO_TIME;
 
 	cw_json_put(&status, "id", cw_json_int(job->job_id));
-	cw_json_put(&status, "lastScheduleTime", ticked ? cw_json_time(state.last_tick) : cw_json_null());
+	cw_json_put(&status, "lastScheduleTime",
+				ticked ? cw_json_time(state.last_tick) : cw_json_null());
 	return cw_json_end_object(&status);
 }
 
