@@ -208,6 +208,32 @@ check_http(Jsonb *action, Oid owner)
 	}
 }
 
+static void
+name_task(void *place)
+{
+	errcontext("task at %s", cw_place_path(place));
+}
+
+/* What each task needs of the catalogs and of its owner, as far as its data allows. */
+static void
+check_workflow(Jsonb *action, Oid owner)
+{
+	ErrorContextCallback callback = {.previous = error_context_stack, .callback = name_task};
+	ListCell *cell;
+
+	foreach (cell, cw_workflow_check(action))
+	{
+		SampleAction *task = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		callback.arg = unconstify(Place *, task->place);
+		error_context_stack = &callback;
+		if (task->complete || cw_action_kind(task->action) != ACTION_CALL)
+			cw_checked_action(task->action, owner);
+		error_context_stack = callback.previous;
+	}
+}
+
 Jsonb *
 cw_checked_action(Jsonb *action, Oid owner)
 {
@@ -219,7 +245,7 @@ cw_checked_action(Jsonb *action, Oid owner)
 	if (kind == ACTION_HTTP)
 		check_http(action, owner);
 	else if (kind == ACTION_WORKFLOW)
-		cw_workflow_check(action);
+		check_workflow(action, owner);
 	else
 		return checked_sql(action, owner);
 	return action;

@@ -75,8 +75,8 @@ cw_step_get(int64 run_id, int32 step_id, Step *step)
 bool
 cw_step_get_suspended(int64 run_id, const char *path, Step *step)
 {
-	Scan *scan = cw_scan_begin(&step_table, "step_gate_idx", 2, 2,
-							   (Datum[]){Int64GetDatum(run_id), Int32GetDatum(gate_of(path))});
+	RowScan *scan = cw_scan_begin(&step_table, "step_gate_idx", 2, 2,
+								  (Datum[]){Int64GetDatum(run_id), Int32GetDatum(gate_of(path))});
 	bool found = false;
 
 	while (!found && cw_scan_next(scan, step))
@@ -98,7 +98,7 @@ cw_step_save(Step *step)
 void
 cw_step_delete_all(int64 run_id)
 {
-	Scan *scan = cw_scan_begin(&step_table, "step_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
+	RowScan *scan = cw_scan_begin(&step_table, "step_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
 	Step step;
 
 	scan->narrow = true;
@@ -110,8 +110,8 @@ cw_step_delete_all(int64 run_id)
 bool
 cw_step_resume_pending(int64 run_id, const char *path)
 {
-	Scan *scan = cw_scan_begin(&cw_request_table, "request_resume_idx", 1, 1,
-							   (Datum[]){Int64GetDatum(run_id)});
+	RowScan *scan = cw_scan_begin(&cw_request_table, "request_resume_idx", 1, 1,
+								  (Datum[]){Int64GetDatum(run_id)});
 	Request request;
 	bool found = false;
 

@@ -64,7 +64,13 @@ cancel(const Request *request)
 {
 	QueueEntry entry;
 
-	if (find_run(request->run.run_id, request->run.key != NULL, &entry))
+	if (!find_run(request->run.run_id, request->run.key != NULL, &entry))
+		return;
+
+	/* Asking again stops the hooks that the first cancel of a workflow set off. */
+	if (entry.cancelled && cw_queue_is_under_way(&entry))
+		cw_flow_cancel(&entry);
+	else
 		cw_entry_cancel(&entry);
 }
 
