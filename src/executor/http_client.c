@@ -11,7 +11,6 @@
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 
 #include "compat.h"
 #include "executor/http_sockets.h"
@@ -63,10 +62,6 @@ cw_http_init(HttpCallback finished)
 	cw_sockets_init(multi, descriptors);
 	capacity = Max((descriptors - OTHER_DESCRIPTORS) / DESCRIPTORS_PER_TRANSFER, 1);
 	report = finished;
-
-	/* pg_hmac needs one, and there is no transaction to bring it. */
-	if (CurrentResourceOwner == NULL)
-		CurrentResourceOwner = ResourceOwnerCreate(NULL, "cron_workflow HTTP");
 }
 
 int

@@ -7,6 +7,7 @@
 #include "common/base64.h"
 #include "common/hmac.h"
 #include "common/sha2.h"
+#include "utils/resowner.h"
 
 #include "executor/http_sign.h"
 
@@ -47,20 +48,32 @@ cw_signing_key(const char *name, const char *secret)
 	return key;
 }
 
-char *
-cw_signature(Bytes key, const char *id, int64 timestamp, Bytes body)
+static void
+compute_hmac(Bytes key, const char *prefix, Bytes body, uint8 *digest)
 {
-	char *prefix = psprintf("%s." INT64_FORMAT ".", id, timestamp);
 	pg_hmac_ctx *hmac = pg_hmac_create(PG_SHA256);
-	uint8 digest[PG_SHA256_DIGEST_LENGTH];
 	bool failed = pg_hmac_init(hmac, (const uint8 *) key.data, key.length) < 0 ||
 				  pg_hmac_update(hmac, (const uint8 *) prefix, strlen(prefix)) < 0 ||
 				  pg_hmac_update(hmac, (const uint8 *) body.data, body.length) < 0 ||
-				  pg_hmac_final(hmac, digest, sizeof(digest)) < 0;
+				  pg_hmac_final(hmac, digest, PG_SHA256_DIGEST_LENGTH) < 0;
 	const char *problem = pg_hmac_error(hmac);
 
 	pg_hmac_free(hmac);
 	if (failed)
 		elog(ERROR, "could not sign the request: %s", problem);
+}
+
+char *
+cw_signature(Bytes key, const char *id, int64 timestamp, Bytes body)
+{
+	ResourceOwner caller = CurrentResourceOwner;
+	uint8 digest[PG_SHA256_DIGEST_LENGTH];
+	ResourceOwner owner = ResourceOwnerCreate(caller, "cron_workflow signature");
+
+	/* pg_hmac needs a resource owner, and outside a transaction there is none. */
+	CurrentResourceOwner = owner;
+	compute_hmac(key, psprintf("%s." INT64_FORMAT ".", id, timestamp), body, digest);
+	CurrentResourceOwner = caller;
+	ResourceOwnerDelete(owner);
 	return psprintf("v1,%s", cw_base64((Bytes){(const char *) digest, sizeof(digest)}));
 }
