@@ -25,6 +25,7 @@ typedef struct FirstRowReceiver
 	DestReceiver receiver;
 	SqlResult *result;
 	MemoryContext context;
+	TupleDesc columns;
 } FirstRowReceiver;
 
 static Size
@@ -41,7 +42,7 @@ raw_row_size(TupleTableSlot *slot)
 }
 
 static void
-copy_row(TupleTableSlot *slot, SqlResult *result)
+copy_row(TupleTableSlot *slot, TupleDesc columns, SqlResult *result)
 {
 	result->column_count = slot->tts_tupleDescriptor->natts;
 	result->first_row = palloc0(result->column_count * sizeof(ResultColumn));
@@ -50,7 +51,7 @@ copy_row(TupleTableSlot *slot, SqlResult *result)
 		Form_pg_attribute attribute = TupleDescAttr(slot->tts_tupleDescriptor, i);
 		ResultColumn *column = &result->first_row[i];
 
-		column->name = pstrdup(NameStr(attribute->attname));
+		column->name = pstrdup(NameStr(TupleDescAttr(columns, i)->attname));
 		column->type = attribute->atttypid;
 		column->isnull = slot->tts_isnull[i];
 		if (column->isnull)
@@ -60,6 +61,13 @@ copy_row(TupleTableSlot *slot, SqlResult *result)
 		else
 			column->value = datumCopy(slot->tts_values[i], attribute->attbyval, attribute->attlen);
 	}
+}
+
+/* A slot may come straight from a scan, which knows nothing of the query's column names. */
+static void
+start_receiving(DestReceiver *receiver, int operation, TupleDesc columns)
+{
+	((FirstRowReceiver *) receiver)->columns = columns;
 }
 
 static bool
@@ -76,7 +84,7 @@ receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 	if (raw_row_size(slot) > CW_MAX_RAW_ROW_SIZE)
 		self->result->truncated = true;
 	else
-		copy_row(slot, self->result);
+		copy_row(slot, self->columns, self->result);
 	MemoryContextSwitchTo(context);
 	return true;
 }
@@ -89,6 +97,7 @@ cw_result_receiver(SqlResult *result)
 	/* FETCH takes DestNone to mean that the rows may be skipped. */
 	self->receiver = *None_Receiver;
 	self->receiver.mydest = DestTuplestore;
+	self->receiver.rStartup = start_receiving;
 	self->receiver.receiveSlot = receive_row;
 	self->result = result;
 	self->context = CurrentMemoryContext;
