@@ -5,7 +5,6 @@ import random
 import re
 
 import psycopg
-import pytest
 
 from support import raises
 from support.workflows import (Declared, call, dag, echo, finish, formula, gate, hooks, loop,
@@ -142,9 +141,10 @@ REFUSED = [
     (workflow(loop("main", "leaf", items=[], repeatCondition="true"), LEAF), f"{MAIN}.loop", "one"),
     (workflow(loop("main", "leaf", repeatCondition="true"), LEAF), f"{MAIN}.loop.maxIterations",
      "missing"),
-    (workflow(loop("main", "leaf", items=[], aggregate={"strategy": "lsit"}), LEAF),
+    (workflow(loop("main", "leaf", items=[], aggregate={"strategy": "lists"}), LEAF),
      f"{MAIN}.loop.aggregate.strategy", 'meant "list"'),
-    (tasks(echo("a"), hooks=hooks("main", "onExit")), f"{SPEC}.hooks.onExit.template", "not a task"),
+    (tasks(echo("a"), hooks=hooks("main", "onExit")), f"{SPEC}.hooks.onExit.template",
+     "not a task"),
     (tasks(echo("a"), hooks=hooks("leaf", "onSuspend")), f"{SPEC}.hooks.onSuspend", "only a task"),
     (tasks(echo("a", hooks=hooks("leaf", "onFail"))), f"{FIRST}.hooks.onFail", "unknown field"),
     (workflow(dag("main", call("a", "inner", retry={"limit": 1})), dag("inner", echo("b"))),
@@ -180,7 +180,7 @@ def test_a_faulty_resource_is_refused_with_the_path_of_the_fault(db):
         ({**good, "metadata": {}}, "$.metadata.name"),
         ({**good, "metadata": {"name": "a", "lables": {}}}, "$.metadata.lables"),
         ({**good, "spec": {"schedule": "@daily"}}, "$.spec.workflowSpec"),
-        *[({**good, "spec": {**good["spec"], field: given}}, f"$.spec.{field}") for field, given in [
+        *[({**good, "spec": {**good["spec"], key: given}}, f"$.spec.{key}") for key, given in [
             ("schedule", None), ("schedule", "61 * * * *"), ("timezone", "Europe/Berln"),
             ("startAt", "tomorrow"), ("startAt", "2030-01-01T00:00:00"), ("endAt", 5),
             ("concurrencyPolicy", "Never"), ("catchUp", "Some"), ("suspend", "true"),
@@ -251,7 +251,8 @@ def test_fields_that_have_no_effect_and_other_spellings_are_accepted(db):
 PIECES = ["{{", "}}", "{", "}", "(", ")", "!", "&&", "||", "==", "!=", "<", ">=", " ", "'", '"',
           "\\", ".", "[", "]", "[0]", "['k']", "1", "-2.5e3", "1e999999", "true", "null", "'é'",
           "tasks.a.phase", "tasks.a.outputs.parameters.x", "inputs.parameters.y", "secrets.A",
-          "workflow.runId", "{{workflow.scheduledAt}}", "{{tasks.a.outputs.parameters.x}}", "lbrace"]
+          "workflow.runId", "{{workflow.scheduledAt}}", "{{tasks.a.outputs.parameters.x}}",
+          "lbrace"]
 ODD_VALUES = [None, True, 0, -1, 2, 1e30, "", "main", "a", "{{", "1s", "echo", [], {}, ["a"], [[]],
               {"name": "a"}, {"template": "leaf"}, "{{loop_iter.item}}", "{{inputs.parameters.y}}"]
 
@@ -266,13 +267,12 @@ def finish_those_accepted(db, specs):
     assert len(specs) / 50 < len(runs) < len(specs)
     db.wait_for("SELECT count(*) = %s FROM cron_runs WHERE finished_at IS NOT NULL", len(runs),
                 timeout=90)
-    assert db.rows("SELECT * FROM cron_steps WHERE error_code LIKE 'XX%%' OR finished_at IS NULL") == []
-    assert "cron_workflow scheduler" not in "".join(re.findall("(?:ERROR|FATAL).*", db.cluster.log()))
+    assert not db.rows("SELECT * FROM cron_steps WHERE error_code ^@ 'XX' OR finished_at IS NULL")
+    assert not re.findall("scheduler.*(?:ERROR|FATAL).*", db.cluster.log())
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_random_expressions_and_placeholders_give_results_or_clean_errors(db, seed):
-    rng = random.Random(seed)
+def test_random_expressions_and_placeholders_give_results_or_clean_errors(db):
+    rng = random.Random(1)
 
     def spec():
         text = "".join(rng.choices(PIECES, k=rng.randint(1, 6)))
@@ -282,9 +282,8 @@ def test_random_expressions_and_placeholders_give_results_or_clean_errors(db, se
     finish_those_accepted(db, [spec() for _ in range(1500)])
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_damaged_workflows_give_results_or_clean_errors(db, seed):
-    rng = random.Random(seed)
+def test_damaged_workflows_give_results_or_clean_errors(db):
+    rng = random.Random(1)
     whole = workflow(
         dag("main",
             echo("a", {"y": [1, 2], "fail-count": 1, "outputs": [{"name": "n", "type": "int"}]},

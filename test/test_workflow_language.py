@@ -11,6 +11,10 @@ FAILS = {"fail-count": 99}
 ALL_HOOKS = ("onStart", "onSuccess", "onFailure", "onError", "onCancel", "onExit")
 
 
+def tasks_of(done):
+    return [row for row in done.steps.values() if row.type == "task"]
+
+
 def outputs_of(db, inputs, **fields):
     done = run(db, task(echo("main", inputs)), **fields)
     assert done.status == "succeeded", done.error
@@ -55,9 +59,8 @@ def test_a_placeholder_alone_keeps_its_type_and_in_text_is_written_out(db):
 
 
 def test_a_workflow_knows_its_run_and_its_time(db):
-    spec = workflow(task(echo("main", {"run": source("workflow.runId"),
-                                       "at": Declared(valueFrom={"path": "workflow.scheduledAt"})})))
-    done = finish(db, start(db, spec))
+    done = run(db, task(echo("main", {"run": source("workflow.runId"),
+                                      "at": Declared(valueFrom={"path": "workflow.scheduledAt"})})))
     assert done.result["run"] == done.run_id
     assert db.one("SELECT scheduled_at = %s::timestamptz FROM cron_runs", done.result["at"])
 
@@ -120,23 +123,26 @@ def test_values_that_keep_doubling_fail_at_the_limit(db):
 # Executors
 
 def test_echo_emits_its_inputs_and_the_listed_outputs(db):
-    listed = [{"name": "v", "value": 1}, {"name": "given", "type": "int"},
-              *[{"name": type, "type": type} for type in ("string", "int", "bool", "array", "object")]]
+    listed = [{"name": "v", "value": 1}, {"name": "given", "type": "int"}]
+    listed += [{"name": t, "type": t} for t in ("string", "int", "bool", "array", "object")]
     assert outputs_of(db, {"given": 2, "suspend": False, "fail-count": 0, "outputs": listed}) == {
         "v": 1, "given": 2, "string": "", "int": 0, "bool": False, "array": [], "object": {}}
 
 
 def test_sql_and_call_give_the_first_row_and_the_count(db):
     db.run("CREATE FUNCTION twice(n int, OUT twice int) LANGUAGE sql RETURN n * 2")
+    db.run("CREATE TABLE t AS SELECT 5 AS n")
     done = run(db, dag(
         "main",
-        sql("a", "SELECT g AS n, '{{1,2},{3,4}}'::int[] AS m FROM generate_series($1::int, 9) g", 7),
+        sql("a", "SELECT g AS n, '{{1,2},{3,4}}'::int[] AS m FROM generate_series($1::int, 9) g",
+            7),
         step("b", "call", {"routine": "twice", "args": {"n": "{{tasks.a.outputs.parameters.n}}"}},
              after="a"),
-        sql("c", "SELECT 1 WHERE false")))
+        sql("c", "SELECT 1 WHERE false"), sql("d", "SELECT n AS rows FROM t")))
     assert done.steps["main.a"].outputs == {"n": 7, "m": [[1, 2], [3, 4]], "rows": 3}
     assert done.steps["main.b"].outputs == {"twice": 14, "rows": 1}
     assert done.steps["main.c"].outputs == {"rows": 0}
+    assert done.steps["main.d"].outputs == {"rows": 5}
 
 
 def test_a_first_row_too_large_to_pass_on_fails_and_rolls_back(db):
@@ -209,8 +215,8 @@ def test_faults_that_may_pass_are_errors_and_the_rest_are_failures(db, http):
         *[step(f"http_{status}", "http", {"url": http.route(f"/{status}", status)})
           for status in statuses],
         step("network", "http", {"url": http.route("/hangs-up", None)})))
-    expected |= {f"http_{status}": phase for status, phase in statuses.items()} | {"network": "Error"}
-    assert {row.error_code: row.phase for row in done.steps.values() if row.type == "task"} == expected
+    expected |= {f"http_{status}": phase for status, phase in statuses.items()}
+    assert {row.error_code: row.phase for row in tasks_of(done)} == {**expected, "network": "Error"}
     assert (done.status, done.phases["main"]) == ("failed", "Error")
 
 
@@ -225,8 +231,9 @@ def test_a_task_sees_the_phase_code_and_message_of_its_ancestors(db):
         continueOn={"failed": True, "error": True, "timeout": True}))
     assert done.status == "succeeded"
     assert done.steps["main.see"].outputs == {
-        "ok": ["Succeeded", 0, None], "failed": ["Failed", 2, "boom"], "error": ["Error", 3, "boom"],
-        "late": ["Timeout", 4, "timed out"], "skipped": ["Skipped", None, None]}
+        "ok": ["Succeeded", 0, None], "failed": ["Failed", 2, "boom"],
+        "error": ["Error", 3, "boom"], "late": ["Timeout", 4, "timed out"],
+        "skipped": ["Skipped", None, None]}
 
 
 def test_the_first_true_phase_condition_wins(db, http):
@@ -238,8 +245,8 @@ def test_the_first_true_phase_condition_wins(db, http):
         raising("forgiven", "22012", phaseConditions={"succeeded": "msg == 'boom'"}),
         raising("kept", "22012", phaseConditions={"succeeded": "outputs.parameters.n > 0"}),
         step("gone", "http", {"url": http.route("/gone", 404)},
-             phaseConditions={"succeeded": "phase == 'Failed' && outputs.parameters.status == 404"})))
-    assert {row.name: (row.phase, row.error) for row in done.steps.values() if row.type == "task"} == {
+             phaseConditions={"succeeded": "code == 2 && outputs.parameters.status == 404"})))
+    assert {row.name: (row.phase, row.error) for row in tasks_of(done)} == {
         "first": ("Failed", "phaseConditions.failed is true"), "none": ("Succeeded", None),
         "forgiven": ("Succeeded", None), "kept": ("Failed", "boom"), "gone": ("Succeeded", None)}
 
@@ -250,8 +257,8 @@ def test_sql_that_a_phase_condition_fails_is_rolled_back(db):
         "add", "INSERT INTO t VALUES ($1) RETURNING n", "{{loop_iter.item}}", retry={"limit": 1},
         phaseConditions={"failed": "outputs.parameters.n == workflow.parameters.bad",
                          "error": "loop_iter.index == 2"})), arguments={"bad": 2})
-    assert [(done.steps[f"main[{i}]"].phase, done.steps[f"main[{i}]"].attempt) for i in range(3)] == [
-        ("Succeeded", 1), ("Failed", 1), ("Error", 2)]
+    assert {row.path: (row.phase, row.attempt) for row in tasks_of(done)} == {
+        "main[0]": ("Succeeded", 1), "main[1]": ("Failed", 1), "main[2]": ("Error", 2)}
     assert done.steps["main[1]"].outputs == {"n": 2, "rows": 1}
     assert db.column("SELECT n FROM t") == [1]
 
@@ -268,7 +275,7 @@ def test_errors_and_timeouts_are_retried_unless_an_expression_says_otherwise(db)
         echo("fine", retry={**twice, "expression": "true"}),
         call("override", "flaky", retry={"limit": 0}), call("inherit", "flaky")),
         task(raising("flaky", "40001", retry={"limit": 1})))
-    assert {row.name: (row.phase, row.attempt) for row in done.steps.values() if row.type == "task"} == {
+    assert {row.name: (row.phase, row.attempt) for row in tasks_of(done)} == {
         "error": ("Error", 3), "failed": ("Failed", 1), "late": ("Timeout", 3),
         "slow": ("Timeout", 2), "mends": ("Succeeded", 3), "named": ("Failed", 3),
         "refused": ("Error", 1), "fine": ("Succeeded", 1), "override": ("Error", 1),
@@ -340,7 +347,7 @@ def random_dag(rng, path, templates):
 
         if satisfied.issuperset(after):
             phases |= inside if wanted else {own: "Skipped"}
-            if phases[own] in ("Succeeded", "Skipped") or phases[own].lower() in shared | fields["continueOn"]:
+            if phases[own].lower() in {"succeeded", "skipped", *shared, *fields["continueOn"]}:
                 satisfied.add(name)
             else:
                 faults.add(phases[own])
@@ -363,16 +370,18 @@ def test_random_dags_end_as_a_model_says(db):
         assert done.status == ("succeeded" if expected["main"] == "Succeeded" else "failed")
         for row in done.steps.values():
             for name in row.dependencies:
-                assert done.steps[f"{row.parent}.{name}"].finished_at <= (row.started_at or row.finished_at)
-    assert {phase for _, expected, _ in started for phase in expected.values()} == {*BEHAVIOURS, "Skipped"}
+                before = done.steps[f"{row.parent}.{name}"]
+                assert before.finished_at <= (row.started_at or row.finished_at)
+    seen = {phase for _, expected, _ in started for phase in expected.values()}
+    assert seen == {*BEHAVIOURS, "Skipped"}
 
 
 # Loops
 
 def test_a_loop_gathers_the_last_the_first_or_a_list(db):
     def gathered(**fields):
-        body = task(sql("body", "SELECT $1::text AS v, $2::int AS i FROM pg_sleep(0.03 - $2 * 0.01)",
-                        "{{iterator.item.v}}", "{{iterator.index}}"))
+        last_ends_first = "SELECT $1::text AS v, $2::int AS i FROM pg_sleep(0.03 - $2 * 0.01)"
+        body = task(sql("body", last_ends_first, "{{iterator.item.v}}", "{{iterator.index}}"))
         fields.setdefault("items", [{"v": "a"}, {"v": "b"}, {"v": "{{workflow.parameters.c}}"}])
         return run(db, loop("main", "body", **fields), body, arguments={"c": "c"}).result
 
@@ -387,7 +396,8 @@ def test_a_loop_gathers_the_last_the_first_or_a_list(db):
 
 
 def test_a_failed_item_stops_no_other_and_leaves_a_null(db):
-    done = run(db, loop("main", "body", items=[0, 1, 2], concurrency=1, aggregate={"strategy": "list"}),
+    done = run(db, loop("main", "body", items=[0, 1, 2], concurrency=1,
+                        aggregate={"strategy": "list"}),
                task(sql("body", "SELECT 2 / $1::int AS q", "{{loop_iter.item}}")))
     assert done.phases == {"main": "Failed", "main[0]": "Failed", "main[1]": "Succeeded",
                            "main[2]": "Succeeded"}
@@ -455,7 +465,8 @@ def test_hooks_fire_once_on_the_phases_that_they_name(db):
     every = {"hooks": hooks("note", *ALL_HOOKS)}
     done = run(db, dag("main", echo("ok", **every), raising("failed", "22012", **every),
                        raising("error", "40001", retry={"limit": 2}, **every),
-                       gate("late", timeout="1ms", **every), echo("skipped", when="false", **every)),
+                       gate("late", timeout="1ms", **every),
+                       echo("skipped", when="false", **every)),
                task(echo("note", {"saw": "{{phase}} {{inputs.parameters.msg}}"}, **every)), **every)
 
     def fired(saw, *kinds):

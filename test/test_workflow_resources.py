@@ -51,7 +51,8 @@ def test_every_field_becomes_an_option_and_is_given_back_as_written(db):
     job = db.one("SELECT cron_submit(%s)", written)
     assert options(db) == (
         "0 2 * * *", "Europe/Berlin", datetime.fromisoformat("2090-01-01T10:00:00Z"),
-        datetime.fromisoformat("2091-01-01T00:00:00.5Z"), "forbid", 90 * SECOND, "latest", False, 3, 1)
+        datetime.fromisoformat("2091-01-01T00:00:00.5Z"), "forbid", 90 * SECOND, "latest", False,
+        3, 1)
     assert get(db) == get(db, job) == {**written, "status": {
         "id": job, "nextScheduleTime": "2090-01-02T01:00:00+00:00", "lastScheduleTime": None,
         "runs": []}}
@@ -155,7 +156,8 @@ def test_status_lists_the_runs_newest_first(db):
     running, ended = get(db)["status"]["runs"]
     assert (running["id"], running["phase"], running["finishedAt"]) == (second, "Running", None)
     assert (ended["id"], ended["phase"]) == (first, "Error")
-    times = [datetime.fromisoformat(ended[key]) for key in ("scheduledAt", "startedAt", "finishedAt")]
+    times = [datetime.fromisoformat(ended[f"{key}At"])
+             for key in ("scheduled", "started", "finished")]
     assert times == sorted(times) and ended["startedAt"].endswith("+00:00")
 
 
@@ -173,7 +175,8 @@ def test_each_policy_decides_what_a_tick_does_while_a_run_is_suspended(db):
     assert statuses(db, jobs["Replace"])[:2] == ["cancelled", "cancelled"]
 
     replaced = db.rows("SELECT r.run_id, r.started_at, r.finished_at, s.phase FROM cron_runs r "
-                       "JOIN cron_steps s USING (run_id) WHERE job_id = %s ORDER BY 1", jobs["Replace"])
+                       "JOIN cron_steps s USING (run_id) WHERE job_id = %s ORDER BY 1",
+                       jobs["Replace"])
     for old, new in zip(replaced, replaced[1:]):
         assert old.phase == "Cancelled" and old.finished_at <= new.started_at
     assert get(db, "Allow")["status"]["lastScheduleTime"] is not None
@@ -181,7 +184,8 @@ def test_each_policy_decides_what_a_tick_does_while_a_run_is_suspended(db):
 
 def test_ticks_fall_only_between_start_at_and_end_at(db):
     first = db.one("SELECT date_trunc('second', now()) + '2 s'")
-    submit(db, schedule="* * * * * *", startAt=first.isoformat(), endAt=(first + SECOND).isoformat())
+    submit(db, schedule="* * * * * *", startAt=first.isoformat(),
+           endAt=(first + SECOND).isoformat())
     db.wait_for("SELECT next_run_at IS NULL AND last_status = 'succeeded' FROM cron_jobs")
     assert db.column("SELECT scheduled_at FROM cron_runs ORDER BY 1") == [first, first + SECOND]
     assert datetime.fromisoformat(get(db)["status"]["lastScheduleTime"]) == first + SECOND
@@ -291,6 +295,7 @@ def test_a_workflow_runs_as_its_owner_and_is_hidden_from_others(db, http):
 @pytest.mark.parametrize("encoding", ["UTF8", "LATIN1"])
 def test_a_url_gets_utf8_whatever_the_database_has(server, http, encoding):
     db = server.create_database(options=f"TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
+    db.run("SET client_encoding = 'UTF8'")
     run(db, task(step("main", "http", {"url": http.url("/{{inputs.parameters.v}}"),
                                        "v": Declared(default="é")})))
     assert [request.target for request in http.received()] == ["/%C3%A9"]

@@ -100,9 +100,9 @@ def test_a_hook_that_hangs_is_stopped_by_another_cancel(db):
 
 def test_a_failed_run_starts_afresh_if_its_job_asks_for_more_attempts(db):
     db.run("CREATE SEQUENCE s")
-    run_id = db.one("SELECT cron_enqueue(cron_workflow(%s), max_attempts => 2, retry_delay => '1 ms')",
-                    workflow(dag("main", sql("a", "SELECT 1 / (nextval('s') - 1) AS q"),
-                                 echo("b", after="a"))))
+    run_id = db.one(
+        "SELECT cron_enqueue(cron_workflow(%s), max_attempts => 2, retry_delay => '1 ms')",
+        workflow(dag("main", sql("a", "SELECT 1 / (nextval('s') - 1)"), echo("b", after="a"))))
     assert finish(db, run_id).phases == dict.fromkeys(["main", "main.a", "main.b"], "Succeeded")
     assert db.column("SELECT status FROM cron_attempts ORDER BY attempt") == ["failed", "succeeded"]
 
@@ -159,7 +159,7 @@ def test_a_run_stops_at_100000_steps_and_lets_others_run_meanwhile(db):
     big = start(db, workflow(loop("main", "leaf", repeatCondition="true", maxIterations=10 ** 9),
                              task(echo("leaf"))))
     wide = start(db, workflow(
-        dag("main", sql("list", "SELECT jsonb_agg(''::text) AS ids FROM generate_series(1, 100000)"),
+        dag("main", sql("list", "SELECT array_fill(true, '{100000}') AS ids"),
             call("each", "each", after="list")),
         loop("each", "leaf", itemsFrom="tasks.list.outputs.parameters.ids"), task(echo("leaf"))))
     small = finish(db, wide)

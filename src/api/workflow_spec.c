@@ -202,6 +202,16 @@ workflow_spec_of(const Job *job)
 	return cw_json_field(DatumGetJsonbP(job->action), "spec");
 }
 
+/* As cw_place_field(), but a null is there too. */
+static JsonbValue *
+given_value(const Place *object, const char *key)
+{
+	if (object == NULL)
+		return NULL;
+	return getKeyJsonValueFromContainer(object->value->val.binary.data, key, (int) strlen(key),
+										NULL);
+}
+
 /*
  * Spells each field as "changes" does, or else as the resource does, if that is
  * still true of the job.  With no status, it is the resource as it is stored.
@@ -217,7 +227,7 @@ build_resource(const Job *job, const Place *resource, const Place *changes, Json
 		Place *place = cw_place_field(changes, fields[field]);
 		JsonbValue *value;
 
-		if (place == NULL)
+		if (given_value(changes, fields[field]) == NULL)
 			place = cw_place_field(cw_place_field(resource, "spec"), fields[field]);
 		if (!field_holds(field, place, job))
 			value = field_value(field, job);
@@ -275,16 +285,6 @@ cw_resource_read(const Place *resource, Job *job)
 		read_field(field, cw_place_field(spec, fields[field]), job);
 	check_timing(spec, job);
 	job->resource = PointerGetDatum(build_resource(job, resource, NULL, NULL));
-}
-
-/* As cw_place_field(), but a null is there too. */
-static JsonbValue *
-given_value(const Place *object, const char *key)
-{
-	if (object == NULL)
-		return NULL;
-	return getKeyJsonValueFromContainer(object->value->val.binary.data, key, (int) strlen(key),
-										NULL);
 }
 
 static void

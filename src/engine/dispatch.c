@@ -6,6 +6,7 @@
 
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 
 #include "action/http_action.h"
 #include "catalog/rights.h"
@@ -170,7 +171,8 @@ cw_dispatch_workflow(QueueEntry *entry)
 		fail(entry, error);
 	else
 	{
-		entry->started_at = cw_pass_time;
+		/* Not the pass's time: a run that this one replaces may have ended since then. */
+		entry->started_at = GetCurrentTimestamp();
 		entry->due_at = CW_NO_TIME;
 		entry->expires_at = CW_NO_TIME;
 		cw_queue_save(entry);

@@ -149,7 +149,7 @@ read_sql_outputs(void *argument)
 	/* To go on as if every column were null would lose data in silence. */
 	if (cw_json_field(result, "truncated") != NULL)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("the first row is larger than 1 MB"));
+				errmsg("the first row is larger than 1 MB, or has no JSON form"));
 
 	cw_json_put(&outputs, "rows", cw_json_field(result, "rows"));
 	if (cw_json_is_object(row))
