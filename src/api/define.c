@@ -124,8 +124,8 @@ cw_job_change(const Job *old, Job *job)
 {
 	Schedule *schedule = check_schedule(job);
 	bool same_start = job->start_at == old->start_at;
-	bool same_ticks =
-		same_start && cw_schedule_equal(schedule, cw_schedule_parse(old->schedule, old->zone));
+	bool same_ticks = same_start && strcmp(job->zone, old->zone) == 0 &&
+					  cw_schedule_equal(schedule, cw_schedule_parse(old->schedule, old->zone));
 
 	/* A change counts from now, except that start_at => now() means the transaction's now. */
 	TimestampTz now = !same_start && job->start_at != CW_NO_TIME

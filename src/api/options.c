@@ -15,7 +15,7 @@
 #include "util/errors.h"
 #include "util/text.h"
 
-#define LONGEST_DURATION (100.0 * DAYS_PER_YEAR * USECS_PER_DAY)
+#define LONGEST_DURATION (100.0 * MONTHS_PER_YEAR * DAYS_PER_MONTH * USECS_PER_DAY)
 
 typedef enum OptionType
 {

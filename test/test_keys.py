@@ -1,0 +1,87 @@
+"""One-off runs that are found again by key."""
+
+import threading
+
+from support.runs import Gate, finished, served, settle, started
+
+LATER = "SELECT cron_enqueue(%s, now() + '1 hour', key => %s)"
+NOW = "SELECT cron_enqueue(%s, key => %s)"
+
+
+def test_an_unstarted_run_takes_the_new_action_and_time(db):
+    run = db.one(LATER, "SELECT 1 AS n", "k")
+    assert db.one(LATER, "SELECT 1", "another") != run
+    assert db.one(NOW, "SELECT 2 AS n", "k") == run
+    assert (finished(db, run).result["first_row"], finished(db, run).key) == ({"n": 2}, "k")
+
+
+def test_a_key_is_free_again_once_its_run_has_started(db):
+    Gate(db)
+    run = started(db, db.one(NOW, Gate.WAIT, "k")).run_id
+    assert db.one("SELECT cron_dequeue('k')") is False
+    assert db.one(LATER, "SELECT 1", "k") != run
+
+
+def test_a_run_that_waits_for_a_worker_can_still_be_postponed_or_dropped(db):
+    db.cluster.configure({"cron_workflow.max_sql_workers": 1})
+    gate = Gate(db)
+    blocker = started(db, db.one(NOW, Gate.WAIT, None)).run_id
+    run = db.one(NOW, "SELECT 1", "k")
+    db.wait_for("SELECT claim IS NOT NULL FROM cron_workflow.queue WHERE run_id = %s", run)
+    assert db.one(LATER, "SELECT 1", "k") == run
+    served(db)
+    gate.open()
+    finished(db, blocker)
+    assert finished(db, db.one(NOW, "SELECT 1", None)).status == "succeeded"
+
+    assert db.one("SELECT cron_dequeue('k')") is True
+    assert db.one("SELECT cron_dequeue('k')") is False
+    assert (finished(db, run).status, finished(db, run).attempt) == ("cancelled", 0)
+
+
+def test_calls_in_one_transaction_take_effect_in_order(db):
+    with db.transaction():
+        first = db.one(NOW, "SELECT 1 AS n", "k")
+        assert db.one("SELECT cron_dequeue('k')")
+        second = db.one(NOW, "SELECT 2 AS n", "k")
+        assert db.one(NOW, "SELECT 3 AS n", "k") == second != first
+        with db.transaction(force_rollback=True):
+            assert db.one("SELECT cron_dequeue('k')")
+    settle(db)
+    assert db.rows("SELECT run_id, status, result->'first_row' FROM cron_runs") == [
+        (second, "succeeded", {"n": 3}), (first, "cancelled", None)]
+
+
+def test_sessions_that_enqueue_one_key_at_once_leave_one_run(db):
+    sessions = [db.another() for _ in range(8)]
+    ids = []
+
+    def enqueue(session):
+        for key in range(20):
+            ids.append(session.one(LATER, "SELECT 1", f"key {key}"))
+
+    threads = [threading.Thread(target=enqueue, args=(session,)) for session in sessions]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    served(db)
+    assert sorted(ids) == sorted(db.column("SELECT run_id FROM cron_runs") * 8)
+    assert len(set(ids)) == 20
+
+
+def test_a_replacement_that_commits_too_late_becomes_a_run_of_its_own(db):
+    run = db.one("SELECT cron_enqueue('SELECT 1 AS n', now() + '500 ms', key => 'k')")
+    other = db.another()
+    with other.transaction():
+        other.run(NOW, "SELECT 2 AS n", "k")
+        assert finished(db, run).status == "succeeded"
+    settle(db)
+    assert db.column("SELECT result->'first_row' FROM cron_runs") == [{"n": 2}, {"n": 1}]
+
+
+def test_one_transaction_can_set_a_key_many_times(db):
+    assert db.one("SELECT count(DISTINCT cron_enqueue(format('SELECT %s AS n', n), key => 'k')) "
+                  "FROM generate_series(1, 5000) n") == 1
+    settle(db)
+    assert db.column("SELECT result->'first_row' FROM cron_runs") == [{"n": 5000}]
