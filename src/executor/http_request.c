@@ -65,9 +65,19 @@ is_signature_header(const char *name)
 		   pg_strcasecmp(name, "webhook-signature") == 0;
 }
 
+/* The URL's "user:password" in base64, or NULL. */
+static char *
+basic_credentials(const Url *url)
+{
+	if (url->user == NULL)
+		return NULL;
+	return cw_base64(cw_bytes(psprintf("%s:%s", url->user, url->password ? url->password : "")));
+}
+
 static Bytes
 caller_headers(const HttpAction *action)
 {
+	char *credentials = basic_credentials(&action->url_parts);
 	StringInfoData headers;
 	ListCell *cell;
 
@@ -79,7 +89,13 @@ caller_headers(const HttpAction *action)
 		if (!is_framing_header(header->name) &&
 			!(action->sign_with != NULL && is_signature_header(header->name)))
 			add_header(&headers, header->name, header->value);
+		if (pg_strcasecmp(header->name, "Authorization") == 0)
+			credentials = NULL;
 	}
+
+	/* As a header, they follow redirects within the origin, whatever libcurl's version. */
+	if (credentials != NULL)
+		add_header(&headers, "Authorization", psprintf("Basic %s", credentials));
 	return (Bytes){headers.data, headers.len};
 }
 
@@ -133,7 +149,6 @@ add_url_parts(StringInfo secrets, const char *value)
 static Bytes
 secrets_to_mask(Jsonb *json, const HttpAction *action, Jsonb *values)
 {
-	const Url *url = &action->url_parts;
 	StringInfoData secrets;
 	ListCell *cell;
 
@@ -145,12 +160,8 @@ secrets_to_mask(Jsonb *json, const HttpAction *action, Jsonb *values)
 		add_secret(&secrets, value, 1);
 		add_url_parts(&secrets, value);
 	}
-	if (action->secret_host && url->user != NULL)
-	{
-		char *credentials = psprintf("%s:%s", url->user, url->password ? url->password : "");
-
-		add_secret(&secrets, cw_base64(cw_bytes(credentials)), 1);
-	}
+	if (action->secret_host)
+		add_secret(&secrets, basic_credentials(&action->url_parts), 1);
 	return (Bytes){secrets.data, secrets.len};
 }
 

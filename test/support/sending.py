@@ -1,0 +1,40 @@
+"""Sending a request through the extension, and reading how its run ended."""
+
+import json
+from functools import partial
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from .session import Session
+
+FINISHED = "status NOT IN ('pending', 'running')"
+
+
+def enqueue(db: Session, url: str, options: str = "", **arguments: Any) -> int:
+    """The arguments are those of cron_http, and the options are SQL for cron_enqueue."""
+    casts = {"expect": "::int[]"}
+    named = "".join(f", {name} => %s{casts.get(name, '')}" for name in arguments)
+    values = [Jsonb(value, partial(json.dumps, ensure_ascii=False))
+              if name in ("headers", "body") else value
+              for name, value in arguments.items()]
+    run: int = db.one(f"SELECT cron_enqueue(cron_http(%s{named}){options and ', '}{options})",
+                      url, *values)
+    return run
+
+
+def ended(db: Session, run: int) -> Any:
+    """Waits for the run, and returns its row of cron_runs."""
+    db.wait_for(f"SELECT {FINISHED} FROM cron_runs WHERE run_id = %s", run)
+    return db.row("SELECT * FROM cron_runs WHERE run_id = %s", run)
+
+
+def send(db: Session, url: str, options: str = "", **arguments: Any) -> Any:
+    return ended(db, enqueue(db, url, options, **arguments))
+
+
+def http_role(db: Session, name: str = "app") -> Session:
+    """A session of an ordinary role that may schedule requests."""
+    session = db.as_role(name)
+    db.run("SELECT cron_grant(%s, http => true)", name)
+    return session
