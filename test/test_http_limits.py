@@ -1,7 +1,8 @@
 """How many requests are in flight, and that none holds up another."""
 
 from support import HttpServer, Response, wait_for
-from support.sending import ended, enqueue, send
+from support.runs import finished
+from support.sending import enqueue, send
 
 RUNNING = "SELECT count(*) FROM cron_runs WHERE status = 'running'"
 ALL_SUCCEEDED = "SELECT bool_and(status = 'succeeded') FROM cron_runs"
@@ -13,7 +14,7 @@ def enqueue_many(db, url, count, timeout="5 min"):
 
 
 def run_sql(db):
-    return ended(db, db.one("SELECT cron_enqueue('SELECT 1')")).status
+    return finished(db, db.one("SELECT cron_enqueue('SELECT 1')")).status
 
 
 def test_while_one_endpoint_hangs_on_a_thousand_requests_the_rest_goes_on(db, http):
@@ -97,6 +98,6 @@ def test_cancelling_hangs_up_and_frees_the_place(db, http):
     run = enqueue(db, url, "timeout => '5 min'")
     http.wait_for()
     assert db.one("SELECT cron_cancel(%s)", run)
-    assert ended(db, run).status == "cancelled"
+    assert finished(db, run).status == "cancelled"
     assert send(db, http.url()).status == "succeeded"
     wait_for(lambda: seen == [b""])

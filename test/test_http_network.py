@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from support import HttpServer, Response, raises
-from support.sending import ended, http_role, send
+from support.runs import finished
+from support.sending import http_role, send
 
 NOT_PUBLIC = """0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16
     172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15
@@ -99,7 +100,7 @@ def test_the_guard_judges_the_owner_whoever_enqueued_the_run_and_however(db, htt
     app = http_role(db)
     assert send(db, http.url(), "owner => 'app'").error_code == "blocked"
     action = {"kind": "http", "url": http.url()}
-    assert ended(app, app.one("SELECT cron_enqueue(%s)", action)).error_code == "blocked"
+    assert finished(app, app.one("SELECT cron_enqueue(%s)", action)).error_code == "blocked"
     with raises("22023", "superuser"):
         app.run("SELECT cron_enqueue(%s)", {**action, "superuser": True})
     sql_only = db.as_role("sql_only")

@@ -8,7 +8,8 @@ from datetime import datetime
 import pytest
 
 from support import HttpServer, Response, raises, wait_for
-from support.sending import ended, enqueue, send
+from support.runs import finished
+from support.sending import enqueue, send
 
 
 def test_the_method_defaults_by_whether_there_is_a_body(db, http):
@@ -177,7 +178,7 @@ def test_on_failure_posts_the_failed_run_unless_it_has_a_body(db, http, own_body
     db.run("""SELECT cron_schedule('nightly', '0 0 1 1 *', 'SELECT 1 / 0',
                                    on_failure => cron_http(%s, body => %s))""",
            http.url(), own_body and json.dumps(own_body))
-    run = ended(db, db.one("SELECT cron_trigger('nightly')"))
+    run = finished(db, db.one("SELECT cron_trigger('nightly')"))
     request, = http.wait_for()
     report = request.json()
     assert (request.method, request.headers["Content-Type"]) == ("POST", "application/json")

@@ -11,7 +11,8 @@ from email.utils import formatdate
 import pytest
 
 from support import Response
-from support.sending import ended, enqueue, send
+from support.runs import finished
+from support.sending import enqueue, send
 
 JSON = {"Content-Type": "application/json"}
 
@@ -43,7 +44,7 @@ def test_only_statuses_that_may_pass_are_retried(db, http):
     attempts = {400: 1, 404: 1, 408: 2, 425: 2, 429: 2, 500: 2, 503: 2}
     runs = {status: enqueue(db, http.route(f"/{status}", status),
                             "max_attempts => 2, retry_delay => '1 ms'") for status in attempts}
-    assert {status: ended(db, run).attempt for status, run in runs.items()} == attempts
+    assert {status: finished(db, run).attempt for status, run in runs.items()} == attempts
 
 
 def test_headers_have_lower_case_names_and_only_the_final_response_counts(db, http):
@@ -139,7 +140,7 @@ def test_any_mangled_response_is_recorded(db, http):
             data[rng.randrange(9, len(data))] = rng.choice(b'\0\r\n \t:"\\%&{[9\x80\xff')
         runs.append(enqueue(db, http.route(f"/{n}", raw(data)), headers={"A": "{{secrets.S}}"}))
     for run in runs:
-        row = ended(db, run)
+        row = finished(db, run)
         assert row.error_code == "network" or row.error_code == f"http_{row.result['status']}"
         assert "s3cret" not in str(row)
 
@@ -151,7 +152,7 @@ def test_an_answer_after_the_timeout_is_timed_out_and_stays_so(db, http):
     assert send(db, http.url()).status == "succeeded"
     assert (run.status, run.error_code) == ("timed_out", "timeout")
     assert run.duration.total_seconds() >= 0.19
-    assert ended(db, run.run_id) == run
+    assert finished(db, run.run_id) == run
 
 
 def test_the_timeout_covers_a_dripping_body(db, http):
@@ -182,7 +183,7 @@ def test_retry_after_lengthens_the_delay_up_to_the_maximum(db, http):
     runs = [enqueue(db, http.route(f"/{name}", Response(429, "", {"Retry-After": value}), 200),
                     "max_attempts => 2, retry_delay => '1 ms', max_retry_delay => "
                     + ("'1 s'" if name == "huge" else "'1 h'")) for name, value in values.items()]
-    assert [ended(db, run).status for run in runs] == ["succeeded"] * len(runs)
+    assert [finished(db, run).status for run in runs] == ["succeeded"] * len(runs)
     for name in "seconds", "huge":
         first, second = http.received(f"/{name}")
         assert second.time - first.time >= 1

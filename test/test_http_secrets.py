@@ -8,7 +8,8 @@ import socket
 from urllib.parse import quote, quote_plus
 
 from support import Response, raises
-from support.sending import ended, enqueue, http_role, send
+from support.runs import finished
+from support.sending import enqueue, http_role, send
 
 AWKWARD = 'sk/9+Zq "é😀" \\&=?#<end>'
 KEY = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
@@ -66,7 +67,7 @@ def test_a_role_cannot_send_another_roles_secret(db, http):
         store(bob, A="his")
         run = enqueue(bob, http.url(), headers={"X-A": "{{secrets.A}}"})
         bob.run("SELECT cron_drop_secret('A')")
-    run = ended(bob, run)
+    run = finished(bob, run)
     assert (run.error_code, run.error) == ("42704", 'secret "A" does not exist')
     assert not http.requests
 
@@ -133,7 +134,7 @@ def test_a_request_is_signed_with_its_key_and_the_time_of_sending(db, http):
     store(db, KEY="whsec_" + base64.b64encode(key).decode().rstrip("=") + "\n")
     before = int(db.one("SELECT extract(epoch FROM clock_timestamp())"))
     for arguments in {"body": {"é": 1}}, {"headers": {"Webhook-Id": "mine"}}:
-        ended(db, enqueue(db, http.url(), "run_at => '2020-01-01'", sign_with="KEY", **arguments))
+        send(db, http.url(), "run_at => '2020-01-01'", sign_with="KEY", **arguments)
     for request in http.wait_for(count=2):
         (id,), sent = request.headers.get_all("webhook-id"), request.headers["webhook-timestamp"]
         digest = hmac.digest(key, f"{id}.{sent}.".encode() + request.body, "sha256")

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from support import ROOT, wait_for
-from support.sending import ended, http_role
+from support.runs import finished
+from support.sending import http_role
 
 SCHEMA, DIGEST, WEBHOOK, PAYROLL, SLACK, DEPLOY = re.findall(
     r"```sql\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
@@ -95,21 +96,26 @@ def test_no_payroll_is_lost_to_downtime_or_doubled(cluster):
     app = set_up(cluster.create_database())
     app.run(swap(PAYROLL, "2 weeks", "1 second"))
     app.wait_for("SELECT count(*) >= 2 FROM payrolls")
+    app.another().run("BEGIN; LOCK payrolls")
+    app.wait_for("""SELECT max(scheduled_at) > min(scheduled_at) FILTER (WHERE status = 'running')
+                    FROM cron_runs""")
     back_at = app.one("SELECT now() + '2.5 s'")
     name = app.name
     cluster.stop("immediate")
     wait_for(lambda: datetime.now(timezone.utc) > back_at)
     app = cluster.start().connect(name, "app")
-    app.wait_for("SELECT max(period) > %s FROM payrolls", back_at)
+    app.wait_for("""SELECT max(scheduled_at) > %s AND bool_and(status NOT IN ('pending', 'running'))
+                    FROM cron_runs""", back_at)
+    assert app.rows("SELECT status, scheduled_at FROM cron_runs WHERE status = 'skipped'") == []
     _, *ticks = app.column("SELECT period FROM payrolls ORDER BY period")
     assert {later - tick for tick, later in zip(ticks, ticks[1:])} == {timedelta(seconds=1)}
 
 
 def test_slack_hears_of_a_job_that_fails(app, http):
     app.run(local(SLACK, http))
-    assert ended(app, app.one("SELECT cron_trigger('purge')")).status == "succeeded"
+    assert finished(app, app.one("SELECT cron_trigger('purge')")).status == "succeeded"
     app.run("DROP TABLE digests")
-    failed = ended(app, app.one("SELECT cron_trigger('purge')"))
+    failed = finished(app, app.one("SELECT cron_trigger('purge')"))
     app.wait_for("SELECT bool_and(status = 'succeeded') FROM cron_runs WHERE kind = 'http'")
     request, = http.requests
     assert (request.method, request.path) == ("POST", "/services/T000/B000/XXXX")
@@ -128,5 +134,5 @@ def test_the_deploy_script_can_run_any_number_of_times(app):
     for _ in range(3):
         app.run(DEPLOY)
     for name in "app/analyze", "app/drafts":
-        assert ended(app, app.one("SELECT cron_trigger(%s)", name)).status == "succeeded"
+        assert finished(app, app.one("SELECT cron_trigger(%s)", name)).status == "succeeded"
     assert app.rows(jobs) == before

@@ -6,9 +6,8 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
+from .runs import finished
 from .session import Session
-
-FINISHED = "status NOT IN ('pending', 'running')"
 
 
 def enqueue(db: Session, url: str, options: str = "", **arguments: Any) -> int:
@@ -23,14 +22,8 @@ def enqueue(db: Session, url: str, options: str = "", **arguments: Any) -> int:
     return run
 
 
-def ended(db: Session, run: int) -> Any:
-    """Waits for the run, and returns its row of cron_runs."""
-    db.wait_for(f"SELECT {FINISHED} FROM cron_runs WHERE run_id = %s", run)
-    return db.row("SELECT * FROM cron_runs WHERE run_id = %s", run)
-
-
 def send(db: Session, url: str, options: str = "", **arguments: Any) -> Any:
-    return ended(db, enqueue(db, url, options, **arguments))
+    return finished(db, enqueue(db, url, options, **arguments))
 
 
 def http_role(db: Session, name: str = "app") -> Session:
