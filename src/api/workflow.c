@@ -162,17 +162,12 @@ static void
 request_resume(const Step *step, Jsonb *payload)
 {
 	StepResult failure;
-	Request request;
 
 	/* Better refused here than found too large by the scheduler, which could only fail the step. */
 	if (cw_resumed_inputs(DatumGetJsonbP(step->inputs), payload, &failure) == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("payload is too large: %s", failure.error));
-	cw_request_init(&request, REQUEST_RESUME);
-	request.run.run_id = step->run_id;
-	request.path = pstrdup(step->path);
-	request.payload = payload;
-	cw_request_insert(&request);
+	cw_step_request_resume(step, payload);
 }
 
 Datum
@@ -194,8 +189,8 @@ cw_resume_step(PG_FUNCTION_ARGS)
 	/* Of two people who answer at once, only one is told that theirs was the answer. */
 	cw_lock_name(owner_of_run(run_id), NAME_OF_STEP,
 				 cw_derived_key(psprintf(INT64_FORMAT " %s", run_id, path)));
-	suspended = cw_step_get_suspended(run_id, path, &step) &&
-				!cw_step_resume_pending(run_id, path) && !cw_request_cancel_pending(run_id);
+	suspended = cw_step_get_suspended(run_id, path, &step) && !cw_step_resume_pending(&step) &&
+				!cw_request_cancel_pending(run_id);
 	if (suspended)
 		request_resume(&step, payload);
 	cw_call_end();

@@ -15,7 +15,7 @@ typedef enum RequestVerb
 	REQUEST_ADMIT,		 /* run.job_id has waiting runs; run.run_id if it is just that one */
 	REQUEST_CANCEL,		 /* run.run_id; run.key if it was asked for by key */
 	REQUEST_REPLACE,	 /* run, expires_at */
-	REQUEST_RESUME,		 /* run.run_id, path, payload */
+	REQUEST_RESUME,		 /* run.run_id, path, payload; run.attempt is the step's id */
 	REQUEST_REASSIGN,	 /* run.owner, new_owner */
 	REQUEST_RUN_DELETED	 /* run.job_id; run.attempt is the RunStatus */
 } RequestVerb;

@@ -47,6 +47,24 @@ static const Column columns[] = {
 
 static Table step_table = {"step", columns, sizeof(Step)};
 
+/*
+ * Where this process last put the rows that it updates again and again.  While
+ * some session holds an old snapshot, the index leads to every version of a
+ * loop's row, and each iteration would take longer than the one before.
+ */
+static struct Hint
+{
+	int64 run_id;
+	int32 step_id;
+	ItemPointerData tid;
+} hints[1021];
+
+static struct Hint *
+hint_for(int64 run_id, int32 step_id)
+{
+	return &hints[((uint64) run_id * 31 + (uint32) step_id) % lengthof(hints)];
+}
+
 /* A path can be too long for an index.  A CRC is the same on any machine that a dump reaches. */
 static int32
 gate_of(const char *path)
@@ -68,6 +86,12 @@ cw_step_init(Step *step)
 bool
 cw_step_get(int64 run_id, int32 step_id, Step *step)
 {
+	struct Hint *hint = hint_for(run_id, step_id);
+
+	if (hint->run_id == run_id && hint->step_id == step_id &&
+		cw_table_fetch(&step_table, &hint->tid, step) && step->run_id == run_id &&
+		step->step_id == step_id)
+		return true;
 	return cw_table_find(&step_table, "step_pkey", 2,
 						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, step);
 }
@@ -93,6 +117,9 @@ cw_step_save(Step *step)
 		cw_table_update(&step_table, step);
 	else
 		cw_table_insert(&step_table, step);
+	if (step->phase == PHASE_RUNNING)
+		*hint_for(step->run_id, step->step_id) =
+			(struct Hint){step->run_id, step->step_id, step->tid};
 }
 
 void
@@ -107,21 +134,23 @@ cw_step_delete_all(int64 run_id)
 	cw_scan_end(scan);
 }
 
-bool
-cw_step_resume_pending(int64 run_id, const char *path)
+void
+cw_step_request_resume(const Step *step, Jsonb *payload)
 {
-	RowScan *scan = cw_scan_begin(&cw_request_table, "request_resume_idx", 1, 1,
-								  (Datum[]){Int64GetDatum(run_id)});
 	Request request;
-	bool found = false;
 
-	while (!found && cw_scan_next(scan, &request))
-	{
-		found = strcmp(request.path, path) == 0;
-		pfree(request.path);
-		if (request.payload != NULL)
-			pfree(request.payload);
-	}
-	cw_scan_end(scan);
-	return found;
+	cw_request_init(&request, REQUEST_RESUME);
+	request.run.run_id = step->run_id;
+	request.run.attempt = step->step_id;
+	request.path = pstrdup(step->path);
+	request.payload = payload;
+	cw_request_insert(&request);
+}
+
+bool
+cw_step_resume_pending(const Step *step)
+{
+	return cw_table_find(&cw_request_table, "request_resume_idx", 2,
+						 (Datum[]){Int64GetDatum(step->run_id), Int32GetDatum(step->step_id)},
+						 NULL);
 }

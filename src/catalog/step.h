@@ -71,6 +71,7 @@ extern void cw_step_save(Step *step);
 extern void cw_step_delete_all(int64 run_id);
 
 /* Has a resume been asked for that the scheduler has yet to carry out? */
-extern bool cw_step_resume_pending(int64 run_id, const char *path);
+extern bool cw_step_resume_pending(const Step *step);
+extern void cw_step_request_resume(const Step *step, Jsonb *payload);
 
 #endif /* CW_STEP_H */

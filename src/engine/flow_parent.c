@@ -10,15 +10,12 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
-#include "compat.h"
 #include "engine/flow_state.h"
+#include "util/clock.h"
 #include "util/json.h"
 
-/* Children started or stopped before the next step on the agenda has its turn. */
-#define CHILDREN_PER_TURN 32
-
-/* A turn also ends once it has copied about this many bytes of inputs. */
-#define BYTES_PER_TURN (1024 * 1024)
+/* Microseconds for starting or stopping children, before the next on the agenda has its turn. */
+#define TURN_TIME 250
 
 static const StepResult too_many_steps = {
 	PHASE_FAILED, "the run would have more than " CppAsString2(CW_MAX_STEPS) " steps", "54000"};
@@ -86,69 +83,63 @@ has_room(const FlowStep *parent)
 	return concurrency == 0 || parent->row.started - parent->row.ended < concurrency;
 }
 
-static FlowStep *
+static bool
 start_child(FlowStep *parent)
 {
 	Step *row = cw_step_edit(parent);
-	int32 position = row->type == STEP_DAG ? cw_dag_take_ready(row->progress) : row->started;
-	FlowStep *child = cw_step_create(parent, row->first_child + position, position);
+	int32 position;
 
-	row->started++;
-	cw_step_start(child);
-	return child;
-}
-
-static void
-start_children(FlowStep *parent)
-{
-	Size bytes = 0;
-
-	for (int i = 0; has_more(parent) && has_room(parent); i++)
+	if (!has_more(parent) || !has_room(parent))
+		return false;
+	if (parent->flow->run->row.steps >= CW_MAX_STEPS)
 	{
-		FlowStep *child;
-
-		CHECK_FOR_INTERRUPTS();
-		if (i == CHILDREN_PER_TURN || bytes > (Size) BYTES_PER_TURN)
-		{
-			cw_agenda_add(parent);
-			return;
-		}
-		if (parent->flow->run->row.steps >= CW_MAX_STEPS)
-		{
-			give_up(parent, &too_many_steps);
-			return;
-		}
-		child = start_child(parent);
-
-		/* Inputs that were refused may have been the largest of all. */
-		if (child->inputs != NULL)
-			bytes += VARSIZE(child->inputs);
-		else if (child->row.phase != PHASE_SKIPPED)
-			bytes += BYTES_PER_TURN / 2;
+		give_up(parent, &too_many_steps);
+		return false;
 	}
+	position = row->type == STEP_DAG ? cw_dag_take_ready(row->progress) : row->started;
+	row->started++;
+	cw_step_start(cw_step_create(parent, row->first_child + position, position));
+	return true;
 }
 
 /* The newest first, since those are the ones that are likely to be unfinished. */
-void
-cw_parent_stop_children(FlowStep *parent)
+static bool
+stop_child(FlowStep *parent)
 {
 	Step *row = cw_step_edit(parent);
+	const Step *child;
 
-	for (int i = 0; row->to_stop > 0 && row->ended < row->started; i++)
+	if (row->ended == row->started)
+		row->to_stop = 0;
+	if (row->to_stop == 0)
+		return false;
+	child = cw_step_peek(parent->flow, row->first_child + --row->to_stop);
+	if (child != NULL && !cw_phase_is_final(child->phase))
+		cw_step_stop(cw_step_load(child->run_id, child->step_id), PHASE_CANCELLED);
+	return true;
+}
+
+/* Does it to one child after another, until it returns false or the turn is over. */
+static void
+take_turn(FlowStep *parent, bool (*next_child)(FlowStep *))
+{
+	int64 until = cw_monotonic_now() + TURN_TIME;
+
+	while (next_child(parent))
 	{
-		const Step *child;
-
 		CHECK_FOR_INTERRUPTS();
-		if (i == CHILDREN_PER_TURN)
+		if (cw_monotonic_now() > until)
 		{
 			cw_agenda_add(parent);
 			return;
 		}
-		child = cw_step_peek(parent->flow, row->first_child + --row->to_stop);
-		if (child != NULL && !cw_phase_is_final(child->phase))
-			cw_step_stop(cw_step_load(child->run_id, child->step_id), PHASE_CANCELLED);
 	}
-	row->to_stop = 0;
+}
+
+void
+cw_parent_stop_children(FlowStep *parent)
+{
+	take_turn(parent, stop_child);
 }
 
 static void
@@ -185,11 +176,7 @@ cw_parent_advance(FlowStep *parent)
 			cw_step_stop(parent, PHASE_TIMEOUT);
 	}
 
-	if (row->stopping != CW_NO_PHASE)
-		cw_parent_stop_children(parent);
-	else
-		start_children(parent);
-
+	take_turn(parent, row->stopping != CW_NO_PHASE ? stop_child : start_child);
 	if (row->ended == row->started && (row->stopping != CW_NO_PHASE || !has_more(parent)))
 		finish_parent(parent);
 }

@@ -39,9 +39,10 @@ COMMENT ON VIEW @extschema@.cron_steps IS
     'Each step of each run of a workflow, once it has started or been skipped';
 
 -- The bodies below are parsed now, so the caller's search_path cannot reach them.
+-- Compiling them would take a second, far longer than running them.
 
 CREATE FUNCTION @extschema@.cron_get(job text) RETURNS jsonb
-LANGUAGE sql SET timezone = 'UTC'
+LANGUAGE sql SET timezone = 'UTC' SET jit = off
 BEGIN ATOMIC
     WITH found AS MATERIALIZED (
         SELECT resource, (resource -> 'status'::text -> 'id'::text)::bigint AS job_id
@@ -78,7 +79,7 @@ COMMENT ON FUNCTION @extschema@.cron_get(bigint) IS
 
 -- Names hold nothing that Mermaid could take for its own syntax, and stand only in labels.
 CREATE FUNCTION @extschema@.cron_workflow_graph(run_id bigint) RETURNS text
-LANGUAGE sql STABLE STRICT
+LANGUAGE sql STABLE STRICT SET jit = off
 BEGIN ATOMIC
     WITH RECURSIVE steps AS MATERIALIZED (
         SELECT s.step_id, s.path, s.parent, s.type, s.phase, s.dependencies,

@@ -8,6 +8,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "action/http_action.h"
 #include "compat.h"
@@ -207,28 +208,48 @@ quote_braces(JsonbValue *value)
 }
 
 static JsonbValue *
+evaluate_part(const Term *term, bool first, Scope *scope, int quoting)
+{
+	JsonbValue *part = as_string(cw_evaluate(term, scope, 0));
+
+	if ((quoting & QUOTE_URL) && term->kind == TERM_VARIABLE && !first)
+		return percent_encode(part);
+
+	/* Written text too, lest its braces and the data add up to a placeholder. */
+	if ((quoting & QUOTE_BRACES) && term->kind != TERM_SECRET)
+		return quote_string_braces(part);
+	return part;
+}
+
+/* Making a part takes kilobytes, however short it is, so that memory is used again. */
+static JsonbValue *
 evaluate_text(const Term *term, Scope *scope, int quoting)
 {
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "workflow text", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
 	StringInfoData text;
+	JsonbValue *result;
 	Size size = 0;
 	ListCell *cell;
 
 	initStringInfo(&text);
+	caller = MemoryContextSwitchTo(scratch);
 	foreach(cell, term->operands)
 	{
-		const Term *operand = lfirst(cell);
-		JsonbValue *part = as_string(cw_evaluate(operand, scope, 0));
+		JsonbValue *part =
+			evaluate_part(lfirst(cell), foreach_current_index(cell) == 0, scope, quoting);
 
-		if ((quoting & QUOTE_URL) && operand->kind == TERM_VARIABLE &&
-			foreach_current_index(cell) > 0)
-			part = percent_encode(part);
-		/* Written text too, lest its braces and the data add up to a placeholder. */
-		else if ((quoting & QUOTE_BRACES) && operand->kind != TERM_SECRET)
-			part = quote_string_braces(part);
 		cw_count_value(&size, part);
 		appendBinaryStringInfo(&text, part->val.string.val, part->val.string.len);
+		MemoryContextReset(scratch);
 	}
-	return cw_json_string(pstrdup(text.data));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+
+	result = cw_json_string(pstrdup(text.data));
+	pfree(text.data);
+	return result;
 }
 
 static JsonbValue *
@@ -236,6 +257,8 @@ evaluate_container(const Term *term, Scope *scope, int quoting)
 {
 	bool array = term->kind == TERM_ARRAY;
 	JsonbParseState *state = NULL;
+	Jsonb *built;
+	Jsonb *copy;
 	Size size = 0;
 	ListCell *cell;
 
@@ -250,8 +273,12 @@ evaluate_container(const Term *term, Scope *scope, int quoting)
 		else
 			pushJsonbValue(&state, array ? WJB_ELEM : WJB_VALUE, value);
 	}
-	return cw_json_root(
-		JsonbValueToJsonb(pushJsonbValue(&state, array ? WJB_END_ARRAY : WJB_END_OBJECT, NULL)));
+
+	/* A copy is the size that it needs to be, and the original at least a kilobyte. */
+	built = JsonbValueToJsonb(pushJsonbValue(&state, array ? WJB_END_ARRAY : WJB_END_OBJECT, NULL));
+	copy = DatumGetJsonbPCopy(JsonbPGetDatum(built));
+	pfree(built);
+	return cw_json_root(copy);
 }
 
 JsonbValue *
