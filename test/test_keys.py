@@ -15,6 +15,14 @@ def test_an_unstarted_run_takes_the_new_action_and_time(db):
     assert (finished(db, run).result["first_row"], finished(db, run).key) == ({"n": 2}, "k")
 
 
+def test_the_new_time_shows_at_once(db):
+    db.run(LATER, "SELECT 1", "k")
+    with db.transaction():
+        for hours in (3, 2):
+            db.run("SELECT cron_enqueue('SELECT 1', now() + %s * interval '1 hour', 'k')", hours)
+        assert db.one("SELECT scheduled_at = now() + '2 hours' FROM cron_runs")
+
+
 def test_a_key_is_free_again_once_its_run_has_started(db):
     Gate(db)
     run = started(db, db.one(NOW, Gate.WAIT, "k")).run_id

@@ -221,7 +221,7 @@ check_workflow(Jsonb *action, Oid owner)
 	ErrorContextCallback callback = {.previous = error_context_stack, .callback = name_task};
 	ListCell *cell;
 
-	foreach (cell, cw_workflow_check(action))
+	foreach(cell, cw_workflow_check(action))
 	{
 		SampleAction *task = lfirst(cell);
 

@@ -7,7 +7,6 @@
 #include "access/detoast.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 
 #include "action/http_action.h"
 #include "api/caller.h"
@@ -96,20 +95,14 @@ reassign_job(int64 job_id, Oid old_owner, Oid new_owner)
 static void
 reassign_jobs(Oid old_owner, Oid new_owner)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "reassigned job", ALLOCSET_DEFAULT_SIZES);
-	RowScan *scan = cw_job_scan_all();
+	RowScan *scan = cw_scan_row_by_row(cw_job_scan_all());
 	Job job;
 
 	scan->narrow = true;
 	while (cw_scan_next(scan, &job))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-
 		if (job.owner == old_owner)
 			reassign_job(job.job_id, old_owner, new_owner);
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
 	}
 	cw_scan_end(scan);
 }

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "catalog/columns.h"
@@ -108,27 +107,21 @@ cw_history_delete(const FinishedRun *finished)
 void
 cw_history_reassign(Oid old_owner, Oid new_owner, int64 from_run_id, bool wait)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "reassigned run", ALLOCSET_DEFAULT_SIZES);
 	RowScan *scan =
 		narrow_scan(&cw_run_table, "run_pkey", 0, 1, (Datum[]){Int64GetDatum(from_run_id)});
 	FinishedRun row;
 
+	cw_scan_row_by_row(scan);
 	while (old_owner != new_owner && cw_scan_next(scan, &row))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-
 		if (row.run.owner == old_owner && cw_table_fetch(&cw_run_table, &row.tid, &row) &&
 			cw_table_lock(&cw_run_table, &row, wait))
 		{
 			row.run.owner = new_owner;
 			cw_table_update(&cw_run_table, &row);
 		}
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
 	}
 	cw_scan_end(scan);
-	MemoryContextDelete(scratch);
 }
 
 RowScan *

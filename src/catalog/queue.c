@@ -40,17 +40,14 @@ static const Column columns[] = {
 Table cw_queue_table = {"queue", columns, sizeof(QueueEntry)};
 
 static int32
-lane_of(ActionKind kind, Datum action)
+lane_of(ActionKind kind, Jsonb *action)
 {
 	char *database;
 
-	if (kind == ACTION_WORKFLOW)
-		return CW_LANE_WORKFLOW;
 	if (kind == ACTION_HTTP)
-		return CW_FIRST_HTTP_LANE +
-			   (int32) (cw_http_action_host(DatumGetJsonbP(action)) % CW_HTTP_LANES);
+		return CW_FIRST_HTTP_LANE + (int32) (cw_http_action_host(action) % CW_HTTP_LANES);
 
-	database = cw_json_field_text(DatumGetJsonbP(action), "database");
+	database = cw_json_field_text(action, "database");
 	if (database == NULL)
 		return CW_LANE_SQL;
 	return CW_LANE_SQL + 1 +
@@ -60,9 +57,15 @@ lane_of(ActionKind kind, Datum action)
 void
 cw_queue_set_action(QueueEntry *entry, ActionKind kind, Datum action)
 {
+	Jsonb *fetched = kind != ACTION_WORKFLOW ? DatumGetJsonbP(action) : NULL;
+
 	entry->run.kind = kind;
 	entry->run.action = action;
-	entry->lane = lane_of(kind, action);
+	entry->lane = fetched != NULL ? lane_of(kind, fetched) : CW_LANE_WORKFLOW;
+
+	/* A catch-up makes a thousand runs of one action, which may be large. */
+	if (fetched != NULL && JsonbPGetDatum(fetched) != action)
+		pfree(fetched);
 }
 
 void

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "catalog/columns.h"
 #include "catalog/ids.h"
 #include "catalog/request.h"
@@ -66,8 +68,9 @@ cw_request_cancel(int64 run_id, char *key)
 bool
 cw_request_cancel_pending(int64 run_id)
 {
-	return cw_table_find(&cw_request_table, "request_cancel_idx", 1,
-						 (Datum[]){Int64GetDatum(run_id)}, NULL);
+	return cw_table_find(
+		&cw_request_table, "request_run_idx", 2,
+		(Datum[]){Int64GetDatum(run_id), CStringGetTextDatum(verbs[REQUEST_CANCEL])}, NULL);
 }
 
 RowScan *

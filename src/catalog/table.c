@@ -15,6 +15,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/layout.h"
@@ -221,6 +222,8 @@ cw_scan_begin(Table *table, const char *index, int nequal, int nkeys, const Datu
 
 	scan->direction = ForwardScanDirection;
 	scan->narrow = false;
+	scan->context = CurrentMemoryContext;
+	scan->row_context = NULL;
 	scan->table = table;
 	scan->heap = cw_layout_open(table, AccessShareLock);
 	described = cw_layout_index(table, index);
@@ -242,20 +245,38 @@ cw_scan_begin(Table *table, const char *index, int nequal, int nkeys, const Datu
 	return scan;
 }
 
+RowScan *
+cw_scan_row_by_row(RowScan *scan)
+{
+	scan->row_context =
+		AllocSetContextCreate(scan->context, "cron_workflow row", ALLOCSET_DEFAULT_SIZES);
+	return scan;
+}
+
 bool
 cw_scan_next(RowScan *scan, void *row)
 {
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+	bool found;
+
 	CHECK_FOR_INTERRUPTS();
-	if (!index_getnext_slot(scan->desc, scan->direction, scan->slot))
-		return false;
-	if (row != NULL)
+	found = index_getnext_slot(scan->desc, scan->direction, scan->slot);
+	if (scan->row_context != NULL)
+		MemoryContextReset(scan->row_context);
+	MemoryContextSwitchTo(scan->row_context != NULL ? scan->row_context : caller);
+	if (found && row != NULL)
 		cw_row_read(scan->table, scan->slot, scan->narrow, row);
-	return true;
+	return found;
 }
 
 void
 cw_scan_end(RowScan *scan)
 {
+	if (scan->row_context != NULL)
+	{
+		MemoryContextSwitchTo(scan->context);
+		MemoryContextDelete(scan->row_context);
+	}
 	index_endscan(scan->desc);
 	ExecDropSingleTupleTableSlot(scan->slot);
 	UnregisterSnapshot(scan->snapshot);

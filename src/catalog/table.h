@@ -94,6 +94,8 @@ typedef struct RowScan
 	bool narrow;			 /* if the caller sets it, text and jsonb fields are left out */
 
 	/* private */
+	MemoryContext context;
+	MemoryContext row_context;
 	Table *table;
 	Relation heap;
 	Relation index;
@@ -112,6 +114,12 @@ extern RowScan *cw_scan_begin(Table *table, const char *index, int nequal, int n
 							  const Datum *keys);
 extern bool cw_scan_next(RowScan *scan, void *row);
 extern void cw_scan_end(RowScan *scan);
+
+/*
+ * From now on, what is allocated for one row lasts only until the next: the
+ * scan switches to a memory context of its own, and back as it ends.
+ */
+extern RowScan *cw_scan_row_by_row(RowScan *scan);
 
 /* Locks the table against DROP, and returns its OID and its extension's. */
 extern Oid cw_table_relid(Table *table);

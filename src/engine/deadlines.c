@@ -52,7 +52,7 @@ cw_expire_runs(Position *from)
 
 	if (from->time > cw_pass_time)
 		return;
-	scan = cw_queue_scan_expiries(*from);
+	scan = cw_scan_row_by_row(cw_queue_scan_expiries(*from));
 	*from = CW_POSITION_NONE;
 	while (cw_scan_next(scan, &entry))
 	{

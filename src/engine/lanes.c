@@ -249,7 +249,7 @@ skip(Lane *lane, Position position)
 static int
 claim_lane(Lane *lane, int limit, Database *database, Oid extension)
 {
-	RowScan *scan = cw_queue_scan_lane(lane->id, lane->from);
+	RowScan *scan = cw_scan_row_by_row(cw_queue_scan_lane(lane->id, lane->from));
 	QueueEntry entry;
 	int count = 0;
 

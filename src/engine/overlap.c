@@ -56,7 +56,7 @@ cw_overlap_release(const Job *job, JobState *state, bool all)
 	if (!state->has_waiting)
 		return;
 	state->has_waiting = false;
-	scan = cw_queue_scan_job(job->job_id, true);
+	scan = cw_scan_row_by_row(cw_queue_scan_job(job->job_id, true));
 	while (cw_scan_next(scan, &entry))
 	{
 		bool in_series = entry.origin == ORIGIN_SERIES;

@@ -18,7 +18,9 @@ typedef struct Successor
 	int64 successor;
 } Successor;
 
-static List *successors; /* of this pass */
+/* Of this pass. */
+static Successor successors[CW_BATCH];
+static int nsuccessors;
 
 static void
 job_changed(int64 job_id)
@@ -49,12 +51,10 @@ job_changed(int64 job_id)
 static bool
 find_run(int64 run_id, bool by_key, QueueEntry *entry)
 {
-	ListCell *cell;
-
-	foreach(cell, by_key ? successors : NIL)
+	for (int i = 0; by_key && i < nsuccessors; i++)
 	{
-		if (((Successor *) lfirst(cell))->run_id == run_id)
-			run_id = ((Successor *) lfirst(cell))->successor;
+		if (successors[i].run_id == run_id)
+			run_id = successors[i].successor;
 	}
 	return cw_queue_get(run_id, 0, entry);
 }
@@ -94,11 +94,8 @@ replace(const Request *request)
 	}
 	else
 	{
-		Successor *successor = palloc(sizeof(Successor));
-
 		cw_queue_new_run(&request->run, ORIGIN_REQUEST, &entry);
-		*successor = (Successor){request->run.run_id, entry.run.run_id};
-		successors = lappend(successors, successor);
+		successors[nsuccessors++] = (Successor){request->run.run_id, entry.run.run_id};
 	}
 	entry.expires_at = request->expires_at;
 	cw_queue_save(&entry);
@@ -108,7 +105,7 @@ replace(const Request *request)
 static void
 reassign(const Request *request)
 {
-	RowScan *scan = cw_queue_scan_all();
+	RowScan *scan = cw_scan_row_by_row(cw_queue_scan_all());
 	QueueEntry entry;
 
 	scan->narrow = true;
@@ -176,8 +173,8 @@ cw_serve_requests(int64 *from)
 
 	if (*from == CW_NO_REQUEST)
 		return;
-	successors = NIL;
-	scan = cw_request_scan(*from);
+	nsuccessors = 0;
+	scan = cw_scan_row_by_row(cw_request_scan(*from));
 	*from = CW_NO_REQUEST;
 	while (cw_scan_next(scan, &request))
 	{

@@ -149,7 +149,7 @@ prune_job(JobState *state, TimestampTz horizon, int *budget)
 static TimestampTz
 prune_jobs(TimestampTz horizon, int *budget)
 {
-	RowScan *scan = cw_job_state_scan_prunable();
+	RowScan *scan = cw_scan_row_by_row(cw_job_state_scan_prunable());
 	TimestampTz next = DT_NOEND;
 	JobState state;
 
@@ -167,7 +167,7 @@ prune_jobs(TimestampTz horizon, int *budget)
 static void
 prune_one_offs(TimestampTz horizon, int *budget)
 {
-	RowScan *scan = cw_history_scan_one_offs(oldest_one_off);
+	RowScan *scan = cw_scan_row_by_row(cw_history_scan_one_offs(oldest_one_off));
 	FinishedRun run;
 
 	oldest_one_off = DT_NOEND;

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "catalog/history.h"
 #include "engine/payload.h"
@@ -154,14 +155,21 @@ find_entry(Claim *claim, QueueEntry *entry)
 void
 cw_settle(Claim **claims, int count, Oid extension)
 {
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "cron_workflow claim", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
 	for (int i = 0; i < count; i++)
 	{
 		QueueEntry entry;
 
 		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(scratch);
 		if (claims[i]->extension == extension && find_entry(claims[i], &entry))
 			settle_claim(claims[i], &entry);
 	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }
 
 /* A claim that shared memory does not know was made before the server last started. */

@@ -170,7 +170,7 @@ cw_fire_ticks(Position *from, TimestampTz live_since)
 
 	if (from->time > cw_pass_time)
 		return;
-	scan = cw_job_state_scan_ticks(from->time, from->id);
+	scan = cw_scan_row_by_row(cw_job_state_scan_ticks(from->time, from->id));
 	*from = CW_POSITION_NONE;
 	while (cw_scan_next(scan, &state))
 	{
@@ -195,7 +195,7 @@ cw_fire_ticks(Position *from, TimestampTz live_since)
 void
 cw_fire_reboots(TimestampTz started_at)
 {
-	RowScan *scan = cw_job_state_scan_ticks(CW_AT_REBOOT, 0);
+	RowScan *scan = cw_scan_row_by_row(cw_job_state_scan_ticks(CW_AT_REBOOT, 0));
 	JobState state;
 	Job job;
 

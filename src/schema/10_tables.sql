@@ -156,7 +156,8 @@ CREATE TABLE cron_workflow.request (
     payload jsonb
 ) USING heap WITH (vacuum_truncate = off);
 
-CREATE INDEX request_cancel_idx ON cron_workflow.request (run_id) WHERE verb = 'cancel';
+CREATE INDEX request_run_idx ON cron_workflow.request (run_id, verb text_pattern_ops, request_id)
+    WHERE verb IN ('cancel', 'replace');
 
 -- Finished runs.  A SQL run's own transaction inserts its success here.
 CREATE TABLE cron_workflow.run (

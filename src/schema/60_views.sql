@@ -55,6 +55,7 @@ ORDER BY j.job_id;
 COMMENT ON VIEW @extschema@.cron_jobs IS 'Each job, with its options and where it stands';
 
 -- A run that its worker has recorded stays in the queue until it is settled.
+-- A keyed run shows its new time even before the scheduler has served that.
 -- The branches have no WHERE, so that the planner can merge their indexes.
 CREATE VIEW @extschema@.cron_runs WITH (security_barrier) AS
 SELECT run_id, job_id, job_name, owner::oid::regrole AS owner, kind, status, attempt,
@@ -71,7 +72,12 @@ FROM (
            CASE WHEN due_at IS NULL OR cron_workflow.claim_pid(claim) IS NOT NULL
                 THEN 'running' ELSE 'pending' END,
            attempt + (due_at IS NULL OR cron_workflow.claim_pid(claim) IS NOT NULL)::integer,
-           scheduled_at, coalesce(cron_workflow.claim_started_at(claim), started_at),
+           coalesce(CASE WHEN key IS NOT NULL THEN
+                        (SELECT scheduled_at FROM cron_workflow.request
+                         WHERE run_id = q.run_id AND verb = 'replace'
+                         ORDER BY request_id DESC LIMIT 1)
+                    END, scheduled_at),
+           coalesce(cron_workflow.claim_started_at(claim), started_at),
            NULL, NULL, error, error_code, key, cron_workflow.claim_pid(claim), NULL,
            CASE WHEN cron_workflow.claim_pid(claim) IS NULL THEN due_at END, failed_run_id, action,
            step_id,
