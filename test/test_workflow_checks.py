@@ -240,7 +240,7 @@ def test_limits_are_met_exactly(db):
 
 def test_fields_that_have_no_effect_and_other_spellings_are_accepted(db):
     spec = workflow(
-        dag("main", step("a", "ECHO", {"x": "{{ workflow.arguments.parameters.p }}"},
+        dag("main", step("a", " ECHO", {"x": "{{ workflow.arguments.parameters.p }}"},
                          timeout=" 1H 30m ", when="TRUE\r\n&& 1<2"), entrypoints="a"),
         task(echo("unused", resources={"cpu": "100m"})), priority=7, arguments={"p": 1})
     done = finish(db, start(db, {"apiVersion": "aether/v1", "kind": "Workflow",

@@ -304,6 +304,19 @@ def test_entrypoints_limit_a_dag_to_them_and_their_dependents(db):
     assert done.phases == dict.fromkeys(["main", "main.b", "main.c"], "Succeeded")
 
 
+def test_a_dag_or_loop_has_a_timeout_and_its_caller_may_judge_it(db):
+    done = run(db, dag("main", call("dag", "slow"), call("loop", "each"),
+                       call("forgiven", "slow", phaseConditions={"succeeded": "code == 4"}),
+                       call("judged", "quick",
+                            phaseConditions={"failed": "outputs.parameters.n == 1"})),
+               dag("slow", gate("gate"), timeout="10ms"),
+               loop("each", "gate", items=[1], timeout="10ms"), task(gate("gate")),
+               dag("quick", echo("a", {"n": 1}),
+                   outputs={"n": source("tasks.a.outputs.parameters.n")}))
+    assert {row.name: row.phase for row in done.steps.values() if row.parent == "main"} == {
+        "dag": "Timeout", "loop": "Timeout", "forgiven": "Succeeded", "judged": "Failed"}
+
+
 def test_the_error_of_a_run_names_the_step_where_it_began(db):
     done = run(db, dag("main", call("inner", "inner")), dag("inner", raising("bad", "23505")))
     assert (done.status, done.error_code, done.error) == ("failed", "23505", "main.inner.bad: boom")
@@ -494,6 +507,15 @@ def test_suspension_and_cancellation_have_hooks(db):
     assert hooks_run(done, "main.a") == {"onSuspend": "Suspended", "onResume": "Running"}
     assert hooks_run(done, "main.b") == {"onSuspend": "Suspended", "onCancel": "Cancelled"}
     assert hooks_run(done, "") == {"onCancel": "Cancelled", "onExit": "Cancelled"}
+
+
+def test_a_task_adds_to_the_hooks_of_its_template_or_replaces_them(db):
+    own = {"template": "note", "arguments": {"parameters": [
+        {"name": "saw", "value": "{{tasks.a.outputs.parameters.n}} {{outputs.parameters.n}}"}]}}
+    done = run(db, dag("main", echo("a", {"n": 1}), call("b", "b", "a", hooks={"onExit": own})),
+               task(echo("b", {"n": 2}, hooks=hooks("note", "onSuccess", "onExit"))),
+               task(echo("note", {"saw": "template"})))
+    assert hooks_run(done, "main.b") == {"onSuccess": "template", "onExit": "1 2"}
 
 
 def test_the_outcome_of_a_hook_changes_nothing_else(db):

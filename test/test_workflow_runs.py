@@ -139,7 +139,7 @@ def test_each_step_takes_effect_once_however_often_the_server_is_killed(cluster)
     assert sorted(db.column("SELECT name FROM effect")) == sorted([*items, "list", "last", "hook"])
 
 
-def test_waiting_steps_hold_no_process_and_outlast_a_restart(cluster):
+def test_waiting_steps_hold_no_worker_and_outlast_a_restart(cluster):
     db = cluster.create_database()
     spec = workflow(dag("main", gate("gate"), sql("then", "SELECT 1", after="gate")))
     db.run("SELECT cron_enqueue(cron_workflow(%s)) FROM generate_series(1, 200)", spec)
@@ -148,11 +148,44 @@ def test_waiting_steps_hold_no_process_and_outlast_a_restart(cluster):
     db.wait_for("SELECT attempt = 1 FROM cron_steps WHERE run_id = %s", later)
     cluster.restart("immediate")
     db = cluster.connect(db.name)
-    db.wait_for("SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = current_database() "
-                "AND backend_type LIKE 'cron_workflow%%'")
+    finish(db, start(db, workflow(task(echo("main")))))
+    assert db.column("SELECT backend_type FROM pg_stat_activity WHERE datname = current_database() "
+                     "AND backend_type ^@ 'cron_workflow'") == ["cron_workflow scheduler"]
     db.run("SELECT cron_resume_step(run_id, path) FROM cron_steps WHERE phase = 'Suspended'")
-    db.wait_for("SELECT count(*) = 200 FROM cron_runs WHERE status = 'succeeded'")
+    db.wait_for("SELECT count(*) = 201 FROM cron_runs WHERE status = 'succeeded'")
     assert steps(db, later)["main"].phase == "Ready"
+
+
+def test_a_suspended_run_goes_on_in_a_restored_copy(db, server):
+    run_id = start(db, workflow(
+        dag("main", echo("a", {"n": 7}), gate("gate", after="a"),
+            sql("b", "SELECT $1::int AS n", "{{tasks.a.outputs.parameters.n}}", after="gate"))))
+    wait_for_phase(db, run_id, "main.gate", "Suspended")
+    copy = server.create_database(extension=False)
+    server.run("pg_dump", "--format=custom", "--file=workflow.dump", db.name)
+    server.run("pg_restore", "--exit-on-error", "--dbname", copy.name, "workflow.dump")
+    copy.run("SELECT cron_activate()")
+    assert copy.one("SELECT cron_resume_step(%s, 'main.gate')", run_id)
+    assert finish(copy, run_id).steps["main.b"].outputs["n"] == 7
+
+
+def test_each_step_runs_with_the_owner_and_rights_of_that_moment(db):
+    alice, _ = db.as_role("alice"), db.as_role("bob")
+    db.run("SELECT cron_grant('alice'), cron_grant('bob')")
+    alice.run("SET search_path = elsewhere, public")
+    run_id = start(alice, workflow(dag(
+        "main", gate("first"),
+        sql("who", "SELECT current_user AS who, current_setting('search_path')", after="first"),
+        gate("second", after="who"), sql("late", "SELECT 1", after="second"))))
+    for name, change in [("first", "cron_reassign('alice', 'bob')"),
+                         ("second", "cron_revoke('bob')")]:
+        wait_for_phase(db, run_id, f"main.{name}", "Suspended")
+        db.run(f"SELECT {change}")
+        db.run("SELECT cron_resume_step(%s, %s)", run_id, f"main.{name}")
+    done = finish(db, run_id)
+    assert done.steps["main.who"].outputs == {"who": "bob", "current_setting": "elsewhere, public",
+                                              "rows": 1}
+    assert (done.phases["main.late"], done.error_code) == ("Failed", "42501")
 
 
 def test_a_run_stops_at_100000_steps_and_lets_others_run_meanwhile(db):

@@ -16,6 +16,7 @@
 #include "action/action.h"
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "workflow/place.h"
 
 #define EXCERPT_BYTES 80
@@ -284,7 +285,7 @@ cw_read_choice(const Place *place, const char *what, const char *const *words)
 		return 0;
 	for (int i = 0; words[i] != NULL; i++)
 	{
-		if (pg_strcasecmp(text, words[i]) == 0)
+		if (pg_strcasecmp(cw_fold_word(text), words[i]) == 0)
 			return i;
 	}
 

@@ -49,7 +49,7 @@ extern bool cw_read_bool(const Place *place);
 extern int32 cw_read_int(const Place *place, int32 min, int32 max);
 extern int64 cw_read_duration(const Place *place);
 
-/* The position among the NULL-terminated words, in any letter case. */
+/* The position among the NULL-terminated words, in any letter case and spacing. */
 extern int cw_read_choice(const Place *place, const char *what, const char *const *words);
 
 extern bool cw_is_name_char(char c);
