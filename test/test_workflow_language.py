@@ -162,7 +162,7 @@ def test_http_gives_status_headers_and_body(db, http):
 
 def test_data_stays_data_through_sql_a_url_and_a_body(db, http):
     texts = ["it's \"quoted\"; DROP TABLE t; --", "{{secrets.TOKEN}}", "{{workflow.runId}}",
-             "{{lbrace}}", "a&b=c#d?e/f %41+", "line\r\nbreak", "ünï \\ ©", ".."]
+             "{{lbrace}}", "a&b=c#d?e/f %41+", "line\r\nbreak", "ünï \\ ©", "../x"]
     db.run("CREATE TABLE t (i int, v text); SELECT cron_set_secret('TOKEN', 'hunter2hunter2')")
     db.run("CREATE TABLE given AS SELECT %s::text[] AS texts", texts)
     v = "{{inputs.parameters.v}}"
@@ -181,6 +181,17 @@ def test_data_stays_data_through_sql_a_url_and_a_body(db, http):
         assert request.path.startswith("/p/") and request.path.count("/") == 3
         assert request.json() == {"v": text, "in": f"<{text}>"}
     assert "hunter2" not in str(done.steps)
+
+
+def test_data_cannot_lead_out_of_the_path_of_a_url(db, http):
+    def send(name, path, v):
+        url = http.url(path.replace("$", "{{inputs.parameters.v}}"))
+        return step(name, "http", {"url": url, "v": v})
+
+    done = run(db, dag("main", send("up", "/a/$/b", ".."), send("last", "/a/$?q", "."),
+                       send("joined", "/a/$$/b", "."), send("fine", "/a$/?q=/$", "..")))
+    assert [row.name for row in tasks_of(done) if row.phase != "Failed"] == ["fine"]
+    assert [request.query for request in http.received()] == [{"q": ["/.."]}]
 
 
 def test_data_in_a_header_or_a_whole_url_never_names_a_secret(db, http):

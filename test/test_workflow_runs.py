@@ -145,7 +145,7 @@ def test_waiting_steps_hold_no_worker_and_outlast_a_restart(cluster):
     db.run("SELECT cron_enqueue(cron_workflow(%s)) FROM generate_series(1, 200)", spec)
     later = start(db, workflow(task(raising("main", "40001", retry={"limit": 1, "delay": "1h"}))))
     db.wait_for("SELECT count(*) = 200 FROM cron_steps WHERE phase = 'Suspended'")
-    db.wait_for("SELECT attempt = 1 FROM cron_steps WHERE run_id = %s", later)
+    db.wait_for("SELECT error IS NOT NULL FROM cron_steps WHERE run_id = %s", later)
     cluster.restart("immediate")
     db = cluster.connect(db.name)
     finish(db, start(db, workflow(task(echo("main")))))

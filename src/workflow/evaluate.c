@@ -147,7 +147,7 @@ static JsonbValue *
 percent_encode(const JsonbValue *string)
 {
 	char *text = cw_json_text(string);
-	/* As a segment of a path, these two would lead out of it. */
+	/* Encoded so that check_segments() can tell them from dots that were written. */
 	bool dots = strcmp(text, ".") == 0 || strcmp(text, "..") == 0;
 	StringInfoData encoded;
 
@@ -207,6 +207,25 @@ quote_braces(JsonbValue *value)
 	return cw_json_root(JsonbValueToJsonb(built));
 }
 
+/* No encoding helps here: clients and servers alike take %2E%2E for a step out of the path. */
+static void
+check_segments(const char *url, const Place *place)
+{
+	static const char *const segments[] = {"%2E", "%2E%2E", ".%2E", "%2E."};
+	const char *end = url + strcspn(url, "?#");
+
+	for (const char *segment = url; segment < end; segment += strcspn(segment, "/?#") + 1)
+	{
+		for (size_t i = 0; i < lengthof(segments); i++)
+		{
+			if (strcspn(segment, "/?#") == strlen(segments[i]) &&
+				strncmp(segment, segments[i], strlen(segments[i])) == 0)
+				ereport(ERROR,
+						cw_errmsg_at(place, "\".\" or \"..\" cannot be a segment of a URL's path"));
+		}
+	}
+}
+
 static JsonbValue *
 evaluate_part(const Term *term, bool first, Scope *scope, int quoting)
 {
@@ -247,6 +266,8 @@ evaluate_text(const Term *term, Scope *scope, int quoting)
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 
+	if (quoting & QUOTE_URL)
+		check_segments(text.data, term->place);
 	result = cw_json_string(pstrdup(text.data));
 	pfree(text.data);
 	return result;
