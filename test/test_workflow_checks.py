@@ -204,6 +204,19 @@ def test_sql_and_routines_are_checked_at_submit(db):
             step("a", "call", {"routine": "no_such", "args": ["{{workflow.runId}}"]}))))
 
 
+def test_data_chooses_among_overloads_only_when_the_step_runs(db):
+    db.run("CREATE FUNCTION f(n bigint) RETURNS text RETURN 'number'; "
+           "CREATE FUNCTION f(t text) RETURNS text RETURN 'text'")
+    spec = tasks(step("a", "call", {"routine": "f", "args": ["{{workflow.runId}}"]}))
+    assert finish(db, start(db, spec)).steps["main.a"].outputs["f"] == "number"
+
+
+def test_a_secret_must_exist_at_submit(db, http):
+    with raises("42704", "TOKEN"):
+        start(db, tasks(step("a", "http", {"url": http.url("/{{workflow.runId}}"),
+                                           "headers": {"Key": "{{secrets.TOKEN}}"}})))
+
+
 def test_a_workflow_is_checked_however_it_is_given(db):
     with raises("22023", r"\$\.templates\[0\]\.dag\.tasks\[0\]\.template"):
         start(db, tasks(call("a", "nope")))

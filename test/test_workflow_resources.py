@@ -162,17 +162,20 @@ def test_status_lists_the_runs_newest_first(db):
 
 
 def test_each_policy_decides_what_a_tick_does_while_a_run_is_suspended(db):
-    jobs = {policy: submit(db, WAITING, policy, schedule="1 second", concurrencyPolicy=policy)
+    jobs = {policy: submit(db, WAITING, policy, schedule="1 second", concurrencyPolicy=policy,
+                           catchUp="Latest")
             for policy in ("Allow", "Forbid", "Replace", "Queue")}
-    db.wait_for("SELECT count(*) = 4 FROM (SELECT FROM cron_runs GROUP BY job_id "
-                "HAVING count(*) >= 3) jobs")
+    db.wait_for("SELECT count(*) = 4 FROM (SELECT FROM cron_runs WHERE status <> 'missed' "
+                "GROUP BY job_id HAVING count(*) >= 3) jobs")
     for policy in jobs:
         update(db, policy, suspend=True)
     db.wait_for("SELECT count(*) = 1 FROM cron_runs WHERE status = 'pending'")
-    assert set(statuses(db, jobs["Allow"])) == {"running"}
-    assert statuses(db, jobs["Forbid"])[:3] == ["running", "skipped", "skipped"]
-    assert statuses(db, jobs["Queue"])[:3] == ["running", "pending", "skipped"]
-    assert statuses(db, jobs["Replace"])[:2] == ["cancelled", "cancelled"]
+    first = {policy: [status for status in statuses(db, job) if status != "missed"][:3]
+             for policy, job in jobs.items()}
+    assert first["Allow"] == ["running"] * 3
+    assert first["Forbid"] == ["running", "skipped", "skipped"]
+    assert first["Queue"] == ["running", "pending", "skipped"]
+    assert first["Replace"][:2] == ["cancelled", "cancelled"]
 
     replaced = db.rows("SELECT r.run_id, r.started_at, r.finished_at, s.phase FROM cron_runs r "
                        "JOIN cron_steps s USING (run_id) WHERE job_id = %s ORDER BY 1",
@@ -183,9 +186,10 @@ def test_each_policy_decides_what_a_tick_does_while_a_run_is_suspended(db):
 
 
 def test_ticks_fall_only_between_start_at_and_end_at(db):
-    first = db.one("SELECT date_trunc('second', now()) + '2 s'")
-    submit(db, schedule="* * * * * *", startAt=first.isoformat(),
-           endAt=(first + SECOND).isoformat())
+    with db.transaction():
+        first = db.one("SELECT date_trunc('second', now()) + '2 s'")
+        submit(db, schedule="* * * * * *", startAt=first.isoformat(),
+               endAt=(first + SECOND).isoformat())
     db.wait_for("SELECT next_run_at IS NULL AND last_status = 'succeeded' FROM cron_jobs")
     assert db.column("SELECT scheduled_at FROM cron_runs ORDER BY 1") == [first, first + SECOND]
     assert datetime.fromisoformat(get(db)["status"]["lastScheduleTime"]) == first + SECOND
@@ -194,10 +198,11 @@ def test_ticks_fall_only_between_start_at_and_end_at(db):
 def test_a_tick_missed_in_a_restart_fires_only_within_the_deadline(cluster):
     db = cluster.create_database()
     cluster.configure({"cron_workflow.enabled": "off"})
-    tick = db.one("SELECT date_trunc('second', now()) + '2 s'")
-    once = {"schedule": "* * * * * *", "startAt": tick.isoformat(), "endAt": tick.isoformat()}
-    jobs = [submit(db, QUICK, f"within-{seconds}", startingDeadlineSeconds=seconds, **once)
-            for seconds in (None, 600, 1)]
+    with db.transaction():
+        tick = db.one("SELECT date_trunc('second', now()) + '1 s'")
+        once = {"schedule": "* * * * * *", "startAt": tick.isoformat(), "endAt": tick.isoformat()}
+        jobs = [submit(db, QUICK, f"within-{seconds}", startingDeadlineSeconds=seconds, **once)
+                for seconds in (None, 600, 1)]
     db.wait_for("SELECT now() > %s", tick + SECOND)
     cluster.stop()
     cluster.configure({"cron_workflow.enabled": None})

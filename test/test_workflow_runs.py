@@ -111,7 +111,14 @@ def test_each_step_takes_effect_once_however_often_the_server_is_killed(cluster)
     rng = random.Random(4)
     db = cluster.create_database()
     db.run("CREATE TABLE effect (name text)")
-    add = "INSERT INTO effect VALUES ($1) RETURNING name, pg_sleep(0.01)"
+    db.run("CREATE TABLE allowed AS SELECT 0 AS n")
+    db.run("""CREATE FUNCTION pace() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+                  LOOP
+                      PERFORM pg_sleep(0.005);
+                      EXIT WHEN (SELECT count(*) FROM effect) <= (SELECT n FROM allowed) + 1;
+                  END LOOP;
+              END $$""")
+    add = "INSERT INTO effect VALUES ($1) RETURNING name, pace()"
     run_id = start(db, workflow(
         dag("main", sql("list", "INSERT INTO effect VALUES ('list'); "
                                 "SELECT jsonb_agg(g) AS ids FROM generate_series(1, 200) g"),
@@ -122,10 +129,11 @@ def test_each_step_takes_effect_once_however_often_the_server_is_killed(cluster)
         task(sql("add", add, "item {{loop_iter.item}}")), task(sql("hook", add, "hook")),
         hooks=hooks("hook", "onSuccess")))
 
-    interrupted = 0
-    for count in sorted(rng.sample(range(200), 7)):
+    # The run may go only a little past each point, so that every crash finds it under way.
+    for count in [27 * i + rng.randrange(10) for i in range(7)]:
+        db.run("UPDATE allowed SET n = %s", count + 12)
         db.wait_for("SELECT count(*) >= %s FROM effect", count)
-        interrupted += db.one("SELECT finished_at IS NULL FROM cron_runs")
+        assert db.one("SELECT finished_at IS NULL FROM cron_runs")
         victim = db.one("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
         if rng.random() < 0.5:
             cluster.kill(victim)
@@ -133,9 +141,10 @@ def test_each_step_takes_effect_once_however_often_the_server_is_killed(cluster)
             cluster.restart("immediate")
         db = cluster.connect(db.name)
 
+    db.run("UPDATE allowed SET n = 1000")
     done = finish(db, run_id)
     items = [f"item {n}" for n in range(1, 201)]
-    assert (done.status, done.result) == ("succeeded", {"names": items}) and interrupted >= 4
+    assert (done.status, done.result) == ("succeeded", {"names": items})
     assert sorted(db.column("SELECT name FROM effect")) == sorted([*items, "list", "last", "hook"])
 
 
@@ -189,18 +198,24 @@ def test_each_step_runs_with_the_owner_and_rights_of_that_moment(db):
 
 
 def test_a_run_stops_at_100000_steps_and_lets_others_run_meanwhile(db):
-    big = start(db, workflow(loop("main", "leaf", repeatCondition="true", maxIterations=10 ** 9),
-                             task(echo("leaf"))))
-    wide = start(db, workflow(
-        dag("main", sql("list", "SELECT array_fill(true, '{100000}') AS ids"),
-            call("each", "each", after="list")),
-        loop("each", "leaf", itemsFrom="tasks.list.outputs.parameters.ids"), task(echo("leaf"))))
-    small = finish(db, wide)
-    assert (small.error_code, len(small.steps)) == ("54000", 3)
+    leaf = task(echo("leaf"))
+    with db.transaction():
+        big, small = (
+            start(db, workflow(loop("main", "leaf", repeatCondition="true", maxIterations=n), leaf))
+            for n in (10 ** 9, 500))
     ended = db.wait_for("SELECT finished_at FROM cron_runs WHERE run_id = %s", big, timeout=120)
-    assert small.steps["main"].finished_at < ended
+    assert finish(db, small).steps["main"].finished_at < ended
     assert db.one("SELECT error_code FROM cron_runs WHERE run_id = %s", big) == "54000"
     assert db.one("SELECT count(*) FROM cron_steps WHERE run_id = %s", big) == 100_000
+
+
+def test_a_loop_with_too_many_items_fails_before_it_starts_any(db):
+    done = run(db, dag("main", sql("list", "SELECT array_fill(true, '{100000}') AS ids"),
+                       call("each", "each", after="list")),
+               loop("each", "leaf", itemsFrom="tasks.list.outputs.parameters.ids"),
+               task(echo("leaf")))
+    assert (done.error_code, len(done.steps)) == ("54000", 3)
+    assert "100000 steps" in done.error
 
 
 def test_a_task_that_retries_without_end_can_be_cancelled(db):

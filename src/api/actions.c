@@ -17,6 +17,7 @@
 #include "catalog/rights.h"
 #include "catalog/secret.h"
 #include "compat.h"
+#include "executor/call.h"
 #include "executor/sql.h"
 #include "util/errors.h"
 #include "util/json.h"
@@ -172,24 +173,30 @@ cw_action_arg(FunctionCallInfo fcinfo, int number)
 										  : DatumGetJsonbP(value);
 }
 
-/* As the owner, for whom "$user" and privileges may differ.  An error restores the user. */
+/* For the owner, "$user" and privileges may differ.  An error restores the user. */
+static void
+check_as_owner(void (*check)(Jsonb *), Jsonb *action, Oid owner)
+{
+	int security_context;
+	Oid caller;
+
+	GetUserIdAndSecContext(&caller, &security_context);
+	SetUserIdAndSecContext(owner, security_context | SECURITY_LOCAL_USERID_CHANGE |
+									  (owner != caller ? SECURITY_RESTRICTED_OPERATION : 0));
+	check(action);
+	SetUserIdAndSecContext(caller, security_context);
+}
+
 static Jsonb *
 checked_sql(Jsonb *action, Oid owner)
 {
 	char *database = cw_json_field_text(action, "database");
-	int security_context;
-	Oid caller;
 
 	cw_sql_action_check(action);
 	if (database != NULL && get_database_oid(database, true) == MyDatabaseId)
 		action = DatumGetJsonbP(DirectFunctionCall2(jsonb_delete, JsonbPGetDatum(action),
 													CStringGetTextDatum("database")));
-
-	GetUserIdAndSecContext(&caller, &security_context);
-	SetUserIdAndSecContext(owner, security_context | SECURITY_LOCAL_USERID_CHANGE |
-									  (owner != caller ? SECURITY_RESTRICTED_OPERATION : 0));
-	cw_sql_check_objects(action);
-	SetUserIdAndSecContext(caller, security_context);
+	check_as_owner(cw_sql_check_objects, action, owner);
 	return action;
 }
 
@@ -230,6 +237,8 @@ check_workflow(Jsonb *action, Oid owner)
 		error_context_stack = &callback;
 		if (task->complete || cw_action_kind(task->action) != ACTION_CALL)
 			cw_checked_action(task->action, owner);
+		else
+			check_as_owner(cw_call_check_name, task->action, owner);
 		error_context_stack = callback.previous;
 	}
 }

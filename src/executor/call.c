@@ -140,11 +140,23 @@ score(FuncCandidateList candidate, const Arguments *arguments)
 }
 
 static void
-report_no_routine(List *routine, const Arguments *arguments)
+require_name(List *routine)
 {
 	if (FuncnameGetCandidates(routine, -1, NIL, false, false, false, true) == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 				errmsg("routine \"%s\" does not exist", NameListToString(routine)));
+}
+
+void
+cw_call_check_name(Jsonb *action)
+{
+	require_name(cw_sql_action_read(action).routine);
+}
+
+static void
+report_no_routine(List *routine, const Arguments *arguments)
+{
+	require_name(routine);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 			errmsg("routine \"%s\" does not exist with these args", NameListToString(routine)),
 			arguments->names != NIL

@@ -125,12 +125,6 @@ find_sample(Scope *scope, const Variable *variable)
 																	   : "1");
 }
 
-static JsonbValue *
-find_nothing(Scope *scope, const Variable *variable)
-{
-	return NULL;
-}
-
 /* Do the elements, or the keys, depend on no variable as a whole? */
 static bool
 has_fixed_shape(const Term *term, TermKind kind)
@@ -157,10 +151,9 @@ sample_setting(const Template *task, const char *setting, const Term *term)
 	bool is_url = strcmp(setting, "url") == 0;
 	int quoting = cw_takes_secrets(task, setting) ? QUOTE_BRACES | (is_url ? QUOTE_URL : 0) : 0;
 	SampleScope sample = {.scope.find = find_sample};
-	Scope nothing = {.find = find_nothing};
 
 	if (cw_term_variables(term, NIL) == NIL)
-		return cw_evaluate(term, &nothing, quoting);
+		return cw_evaluate(term, &sample.scope, quoting);
 	if (is_url && (term->kind == TERM_TEXT || term->kind == TERM_VARIABLE))
 	{
 		sample.opening = term->kind == TERM_TEXT ? ((Term *) linitial(term->operands))->variable
@@ -169,9 +162,6 @@ sample_setting(const Template *task, const char *setting, const Term *term)
 	}
 	if (quoting != 0 && (has_fixed_shape(term, TERM_OBJECT) || has_fixed_shape(term, TERM_ARRAY)))
 		return cw_evaluate(term, &sample.scope, quoting);
-	if ((strcmp(setting, "args") == 0 || strcmp(setting, "params") == 0) &&
-		(term->kind == TERM_ARRAY || has_fixed_shape(term, TERM_OBJECT)))
-		return cw_evaluate(term, &nothing, 0);
 	return NULL;
 }
 
