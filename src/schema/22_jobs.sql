@@ -59,10 +59,10 @@ BEGIN
         pg_catalog.unnest(variants) AS variant
     LOOP
         EXECUTE pg_catalog.format(
-            'CREATE FUNCTION @extschema@.cron_%1$s(%2$s) RETURNS %3$s AS %4$L, %5$L LANGUAGE C;'
-            'COMMENT ON FUNCTION @extschema@.cron_%1$s(%6$s) IS %7$L',
+            'CREATE FUNCTION %8$s.cron_%1$s(%2$s) RETURNS %3$s AS %4$L, %5$L LANGUAGE C;'
+            'COMMENT ON FUNCTION %8$s.cron_%1$s(%6$s) IS %7$L',
             f.name, f.arguments, f.result, 'MODULE_PATHNAME', pg_catalog.concat('cw_', f.name),
-            pg_catalog.replace(f.arguments, ' DEFAULT NULL', ''), f.comment);
+            pg_catalog.replace(f.arguments, ' DEFAULT NULL', ''), f.comment, '@extschema@');
     END LOOP;
 END
 $$;
