@@ -151,8 +151,9 @@ def test_jobs_queue_drop_missed_ticks_and_take_the_configured_zone(compat):
     compat.run("SELECT cron.schedule('plain', '0 9 * * *', 'SELECT 1')")
     compat.cluster.configure({"cron.timezone": "Asia/Tokyo"})
     compat.another().run("SELECT cron.schedule('tokyo', '0 9 * * *', 'SELECT 1')")
-    assert compat.rows("""SELECT concurrency, catch_up, extract(hour FROM next_run_at)
-                          FROM cron_jobs ORDER BY name""") == [("queue", "none", 9), ("queue", "none", 0)]
+    jobs = compat.rows("SELECT concurrency, catch_up, extract(hour FROM next_run_at) "
+                       "FROM cron_jobs ORDER BY name")
+    assert jobs == [("queue", "none", 9), ("queue", "none", 0)]
 
 
 def test_a_job_runs_under_its_owners_own_search_path_even_after_a_change(compat):
@@ -197,7 +198,8 @@ def test_a_purge_job_deletes_its_owners_finished_runs_only(compat):
 
 def test_unfinished_and_stopped_runs_have_pg_crons_status_words(compat):
     job = compat.one("SELECT cron.schedule('50 ms', 'SELECT pg_sleep(600)')")
-    compat.wait_for("SELECT bool_or(status = 'skipped') AND bool_or(status = 'running') FROM cron_runs")
+    compat.wait_for("SELECT bool_or(status = 'skipped') AND bool_or(status = 'running') "
+                    "FROM cron_runs")
     details = "SELECT status, return_message FROM cron.job_run_details ORDER BY runid"
     assert compat.rows(details) == [("running", None), ("starting", None)]
 
@@ -246,7 +248,8 @@ def test_the_engine_may_be_in_any_schema_and_planted_names_are_not_called(server
                CREATE FUNCTION public.never(text, text) RETURNS boolean RETURN false;
                CREATE OPERATOR public.= (FUNCTION = never, LEFTARG = text, RIGHTARG = text)""")
     alice.run("SET search_path = public, pg_catalog")
-    alice.run("SELECT cron.schedule('j', '@yearly', 'SELECT 1'); UPDATE cron.job SET active = false")
+    alice.run("SELECT cron.schedule('j', '@yearly', 'SELECT 1')")
+    alice.run("UPDATE cron.job SET active = false")
     assert alice.rows("SELECT jobname, active FROM cron.job") == [("j", False)]
     assert alice.one("SELECT cron.unschedule('j')")
 
@@ -289,7 +292,8 @@ def test_an_import_keeps_owner_database_and_flag_and_deactivates_the_originals(p
 
     pg_cron.run("DROP EXTENSION pg_cron; CREATE EXTENSION cron_compat")
     assert pg_cron.rows(JOBS) == before
-    assert pg_cron.rows("SELECT DISTINCT concurrency, catch_up FROM cron_jobs") == [("queue", "none")]
+    assert pg_cron.rows("SELECT DISTINCT concurrency, catch_up FROM cron_jobs") == [
+        ("queue", "none")]
     run = run_once(pg_cron, imported[-1].job_id)
     assert pg_cron.one("SELECT result -> 'first_row' FROM cron_runs WHERE run_id = %s", run) == {
         "u": "Alice B", "d": "other"}
@@ -329,7 +333,8 @@ def test_an_import_takes_the_zone_from_cron_timezone(start_pg_cron):
     db = start_pg_cron({"cron.timezone": "Asia/Tokyo"})
     db.run("SELECT cron.schedule('0 9 29 2 *', 'SELECT 1')")
     import_jobs(db)
-    assert db.row("SELECT timezone, extract(hour FROM next_run_at) FROM cron_jobs") == ("Asia/Tokyo", 0)
+    assert db.row("SELECT timezone, extract(hour FROM next_run_at) FROM cron_jobs") == (
+        "Asia/Tokyo", 0)
 
 
 def test_an_import_needs_a_superuser_and_pg_cron(db):

@@ -265,3 +265,16 @@ def test_the_calendar_works_without_the_preload(make_cluster):
     db = make_cluster({"shared_preload_libraries": ""}).create_database()
     assert db.one("SELECT cron_next('@daily', '2025-01-01 12:00Z') = '2025-01-02 00:00Z'")
     assert db.one("SELECT cron_describe('0 9 * * 1-5')") == "At 09:00, Monday to Friday"
+
+
+@pytest.mark.parametrize("first, second, same", [
+    ("0 0 1 1 *", "@YEARLY", True), ("0 0 1 jan ?", "0 0 0 1 1-1 *", True),
+    ("P2W", "every 14 days", True), ("14 days", "336 hours", False),
+    ("0 0 L 1 *", "0 0 31 1 *", True), ("0 0 1 1 *", "0 0 2 1 *", False),
+])
+def test_another_spelling_of_a_schedule_is_not_a_change(db, first, second, same):
+    revisions = []
+    for schedule in (first, second):
+        db.run("SELECT cron_schedule('j', %s, 'SELECT 1')", schedule)
+        revisions.append(db.one("SELECT revision FROM cron_workflow.job"))
+    assert (revisions[0] == revisions[1]) == same
