@@ -20,6 +20,7 @@
 #include "util/clock.h"
 
 #define PERIOD (50 * CW_MSEC)
+#define DRY_GROWTH 8
 #define WORKFLOWS_PER_PASS 200
 
 /* How long a run that may have caused crashes has to cause another by itself. */
@@ -129,11 +130,16 @@ width(const Lane *lane)
 static int
 room(Lane *lane)
 {
+	int pace = recently_settled(lane);
 	int window;
 
 	if (lane->id.number == CW_LANE_WORKFLOW)
 		return WORKFLOWS_PER_PASS;
-	window = 2 * width(lane) + Min(recently_settled(lane), CW_BATCH);
+
+	/* If the workers ran dry, the window held them back and their pace is higher. */
+	if (lane->claimed == 0)
+		pace *= DRY_GROWTH;
+	window = 2 * width(lane) + Min(pace, CW_BATCH);
 	return lane->claimed <= window * 3 / 4 ? window - lane->claimed : 0;
 }
 

@@ -17,7 +17,8 @@
 #define EPOCH_SHIFT 40
 #define SERIAL_MASK ((INT64CONST(1) << EPOCH_SHIFT) - 1)
 
-/* Beyond this, only a pool with nothing waiting gets another claim. */
+/* Beyond either, only a pool with nothing waiting gets another claim. */
+#define CLAIM_BUDGET (CW_MAX_CLAIMS - CW_MAX_POOLS)
 #define PAYLOAD_BUDGET ((uint64) 24 * 1024 * 1024)
 
 static dlist_head *
@@ -46,9 +47,11 @@ static Pool *
 pool_with_room(PoolKey key)
 {
 	Pool *pool = cw_pool_find(key);
+	bool within_budget = cw_shared->claims_in_use < CLAIM_BUDGET &&
+						 pg_atomic_read_u64(&cw_shared->payload_bytes) < PAYLOAD_BUDGET;
 
 	if (pool != NULL)
-		return pg_atomic_read_u64(&cw_shared->payload_bytes) < PAYLOAD_BUDGET ? pool : NULL;
+		return within_budget ? pool : NULL;
 	if (dlist_is_empty(&cw_shared->free_pools))
 		return NULL;
 
@@ -90,6 +93,7 @@ new_claim(Database *database, Pool *pool)
 					 .pool = pool,
 					 .host = pool->key.host,
 					 .started_at = CW_NO_TIME};
+	cw_shared->claims_in_use++;
 	pool->nreserved++;
 	dlist_push_tail(&database->reserved, &claim->node);
 	dlist_push_tail(&database->claims, &claim->database_node);
@@ -160,6 +164,7 @@ cw_claims_free(Claim **claims, int count)
 		cw_claim_set_payload(claims[i], NULL);
 
 	cw_lock();
+	cw_shared->claims_in_use -= count;
 	for (int i = 0; i < count; i++)
 	{
 		claims[i]->state = CLAIM_FREE;

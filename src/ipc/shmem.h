@@ -182,6 +182,7 @@ typedef struct Shared
 	dlist_head http_pools;
 	dlist_head free_pools;
 	dlist_head free_claims;
+	int claims_in_use;
 
 	Database database_array[CW_MAX_DATABASES];
 	Pool pool_array[CW_MAX_POOLS];

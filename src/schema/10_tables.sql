@@ -79,7 +79,8 @@ CREATE INDEX job_name_idx ON cron_workflow.job (name text_pattern_ops, owner)
     WHERE name IS NOT NULL;
 
 -- Where each job stands.  Created with the job, and then only the scheduler
--- writes it.  It outlives the job until the job's history has expired.
+-- writes it.  It outlives the job until the job's history has expired.  The
+-- free space makes the update that settles a run a HOT one.
 CREATE TABLE cron_workflow.job_state (
     job_id bigint PRIMARY KEY,
     next_tick timestamptz,                  -- infinity for @reboot
@@ -105,7 +106,7 @@ CREATE TABLE cron_workflow.job_state (
     halted boolean NOT NULL,                -- by suspend_after_failures
     deleted boolean NOT NULL,
     last_status text
-) USING heap WITH (fillfactor = 70, vacuum_truncate = off, autovacuum_vacuum_cost_delay = 0);
+) USING heap WITH (fillfactor = 48, vacuum_truncate = off, autovacuum_vacuum_cost_delay = 0);
 
 CREATE INDEX job_state_tick_idx ON cron_workflow.job_state (next_tick, job_id)
     WHERE next_tick IS NOT NULL;
