@@ -1,0 +1,122 @@
+"""Compares what a chaos run did with what users asked for and what the history says."""
+
+import re
+from typing import Any
+
+from .session import Session
+
+# A plain run has the path ''. The job named "pruned" has effects but keeps no history.
+VIEWS = """
+    CREATE OR REPLACE TEMP VIEW success AS
+    SELECT run_id, '' AS path, kind FROM cron_runs
+    WHERE status = 'succeeded' AND kind <> 'workflow' AND job_name IS DISTINCT FROM 'pruned'
+    UNION ALL
+    SELECT run_id, path, CASE path WHEN 'main.send' THEN 'http' ELSE 'sql' END FROM cron_steps
+    WHERE phase = 'Succeeded' AND path NOT IN ('main', 'main.each');
+
+    CREATE OR REPLACE TEMP VIEW tick_run AS
+    SELECT * FROM cron_runs r WHERE job_id IS NOT NULL
+    AND NOT EXISTS (SELECT FROM asked WHERE run_id = r.run_id AND verb = 'run');
+
+    CREATE OR REPLACE TEMP VIEW accounted_tick AS
+    SELECT job_id, generate_series(
+               scheduled_at, scheduled_at + (coalesce((result->>'ticks')::int, 1) - 1) * period,
+               period) AS tick
+    FROM tick_run JOIN steady USING (job_id);
+
+    CREATE OR REPLACE TEMP VIEW gave_up AS
+    SELECT run_id FROM cron_attempts WHERE error_code = 'interrupted'
+    GROUP BY 1 HAVING count(*) >= 3
+    UNION
+    SELECT run_id FROM cron_steps WHERE error_code = 'interrupted'"""
+
+# Each gives the rows that break a promise.
+CHECKS = {
+    "run lost": """
+        SELECT run_id FROM asked WHERE verb = 'run' EXCEPT SELECT run_id FROM cron_runs""",
+    "run that nobody asked for": """
+        SELECT run_id FROM cron_runs WHERE job_id IS NULL EXCEPT SELECT run_id FROM asked""",
+    "run ended for no reason": """
+        SELECT run_id, job_name, status, error FROM cron_runs r WHERE NOT CASE status
+            WHEN 'cancelled' THEN run_id IN (SELECT run_id FROM asked WHERE verb = 'cancel')
+                                  OR coalesce(job_name ~ 'replace|restless', false)
+            WHEN 'failed' THEN error_code IS NOT DISTINCT FROM 'interrupted'
+                               AND run_id IN (TABLE gave_up)
+            WHEN 'skipped' THEN coalesce(job_name !~ 'allow|replace', false)
+            WHEN 'missed' THEN coalesce(job_name !~ ' all$', false)
+            ELSE status <> 'timed_out' END""",
+    "SQL effect lost": """
+        SELECT run_id, path FROM success WHERE kind = 'sql'
+        EXCEPT SELECT run_id, path FROM effect""",
+    "SQL effect doubled": """
+        SELECT run_id, path FROM effect GROUP BY 1, 2 HAVING count(*) > 1""",
+    "SQL effect with no success": """
+        SELECT run_id, path FROM effect WHERE job_name IS DISTINCT FROM 'pruned'
+        EXCEPT SELECT run_id, path FROM success""",
+    "step left out": """
+        SELECT run_id FROM cron_runs WHERE kind = 'workflow' AND status = 'succeeded'
+        EXCEPT SELECT run_id FROM success GROUP BY 1 HAVING count(*) = 6""",
+    "request lost": """
+        SELECT run_id, path FROM success WHERE kind = 'http'
+        EXCEPT SELECT run_id, path FROM received""",
+    "request with no run": """
+        SELECT run_id FROM received EXCEPT SELECT run_id FROM cron_runs""",
+    "idempotency key changed or shared": """
+        SELECT * FROM (
+            SELECT *, count(*) OVER (PARTITION BY run_id) + count(*) OVER (PARTITION BY key) AS uses
+            FROM (SELECT DISTINCT run_id, key FROM received) pairs) counted
+        WHERE uses > 2""",
+    "tick unaccounted for": """
+        SELECT job_id, generate_series(first_tick, until, period) FROM steady
+        EXCEPT TABLE accounted_tick""",
+    "tick doubled": """
+        SELECT job_id, tick FROM accounted_tick GROUP BY 1, 2 HAVING count(*) > 1
+        UNION SELECT job_id, scheduled_at FROM tick_run GROUP BY 1, 2 HAVING count(*) > 1
+        UNION SELECT NULL, scheduled_at FROM effect WHERE job_name = 'pruned'
+              GROUP BY 2 HAVING count(*) > 1""",
+    "started early": """
+        SELECT run_id FROM effect WHERE at < scheduled_at
+        UNION SELECT run_id FROM cron_runs WHERE started_at < scheduled_at""",
+    "overlap": """
+        SELECT run_id FROM effect WHERE NOT alone AND job_name !~ 'allow'
+        UNION SELECT run_id FROM (
+            SELECT run_id, a.started_at, max(a.finished_at) OVER (
+                PARTITION BY job_id ORDER BY a.started_at
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS free_at
+            FROM cron_attempts a JOIN cron_runs USING (run_id)
+            WHERE job_name !~ 'allow' AND a.started_at IS NOT NULL) attempts
+        WHERE started_at < free_at""",
+    "left unfinished": """
+        SELECT run_id, status FROM cron_runs WHERE status IN ('pending', 'running')
+        UNION ALL SELECT run_id, path FROM cron_steps WHERE finished_at IS NULL
+        UNION ALL SELECT run_id, 'entry' FROM cron_workflow.queue
+        UNION ALL SELECT run_id, 'receipt' FROM cron_workflow.receipt
+        UNION ALL SELECT job_id, 'job' FROM cron_workflow.job_state WHERE active <> 0""",
+}
+
+COUNTS = {
+    "runs": "SELECT count(*) FROM cron_runs WHERE status NOT IN ('skipped', 'missed')",
+    "ticks": "SELECT count(*) FROM accounted_tick",
+    "SQL effects": "SELECT count(*) FROM effect",
+    "requests": "SELECT count(*) FROM received",
+    "workflow runs": "SELECT count(DISTINCT run_id) FROM cron_steps",
+    "cancelled runs": "SELECT count(*) FROM cron_runs WHERE status = 'cancelled'",
+    "interrupted attempts on record":
+        "SELECT count(*) FROM cron_attempts WHERE error_code = 'interrupted'",
+    "runs failed after four crashes": "SELECT count(*) FROM cron_runs WHERE status = 'failed'",
+}
+
+OUR_ERROR = re.compile(r"^.*\] cron_workflow .* ERROR:  (?!planned failure).*", re.MULTILINE)
+
+
+def problems(db: Session) -> dict[str, list[Any]]:
+    """The checks that fail, each with its offending rows."""
+    db.run(VIEWS)
+    found = {name: db.run(query).fetchall() for name, query in CHECKS.items()}
+    found["error in the log"] = OUR_ERROR.findall(db.cluster.log()) + db.cluster.crashes()
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def counts(db: Session) -> dict[str, int]:
+    db.run(VIEWS)
+    return {name: db.one(query) for name, query in COUNTS.items()}

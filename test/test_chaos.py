@@ -1,0 +1,51 @@
+"""Faults under load. bench/chaos.py does the same for longer."""
+
+from support import audit
+from support.chaos import Chaos
+
+SQL_RUN = "(SELECT max(run_id) FROM effect WHERE job_name = 'sql forbid latest')"
+SENT_RUN = "(SELECT max(run_id) FROM success WHERE kind = 'http')"
+FIRST_TICK = "(SELECT min(run_id) FROM tick_run WHERE job_name = 'sql allow all')"
+
+# For each check, what a fault of its kind would leave behind.
+DAMAGE = {
+    "run lost": "INSERT INTO asked VALUES (-1, 'run')",
+    "run that nobody asked for": "DELETE FROM asked",
+    "run ended for no reason": f"UPDATE cron_workflow.run SET status = 'failed', "
+                               f"error_code = 'XX000' WHERE run_id = {SQL_RUN}",
+    "SQL effect lost": f"DELETE FROM effect WHERE run_id = {SQL_RUN}",
+    "SQL effect doubled": f"INSERT INTO effect SELECT * FROM effect WHERE run_id = {SQL_RUN}",
+    "SQL effect with no success":
+        f"UPDATE cron_workflow.run SET status = 'cancelled' WHERE run_id = {SQL_RUN}",
+    "step left out": "DELETE FROM cron_workflow.step WHERE path = 'main.last'",
+    "request lost": f"DELETE FROM received WHERE run_id = {SENT_RUN}",
+    "request with no run": "INSERT INTO received VALUES (-1, '', 'key')",
+    "idempotency key changed or shared": f"INSERT INTO received VALUES ({SENT_RUN}, '', 'key')",
+    "tick unaccounted for": f"DELETE FROM cron_workflow.run WHERE run_id = {FIRST_TICK}",
+    "tick doubled": f"UPDATE cron_workflow.run SET scheduled_at = scheduled_at + '100 ms' "
+                    f"WHERE run_id = {FIRST_TICK}",
+    "started early": f"UPDATE effect SET at = scheduled_at - interval '1 us' "
+                     f"WHERE run_id = {SQL_RUN}",
+    "overlap": "UPDATE cron_workflow.run SET finished_at = finished_at + '1 min' "
+               "WHERE job_name = 'http forbid latest'",
+    "left unfinished": "SELECT cron_enqueue('SELECT 1')",
+}
+
+
+def test_every_kind_of_fault_under_load_breaks_no_promise(cluster, http):
+    chaos = Chaos(cluster, http, seed=1)
+    db = chaos.run(chaos.shuffled_faults(len(chaos.all_faults())))
+    assert audit.problems(db) == {}
+
+    # Each check had something to look at, and would have spoken up.
+    for check in audit.CHECKS:
+        with db.transaction(force_rollback=True):
+            db.run(DAMAGE[check])
+            assert db.rows(audit.CHECKS[check]), f"{check} goes unnoticed"
+
+
+def test_the_checker_catches_a_history_that_does_not_survive_a_crash(cluster, http):
+    chaos = Chaos(cluster, http, seed=2)
+    chaos.connect().run("ALTER TABLE cron_workflow.run SET UNLOGGED")
+    db = chaos.run(["immediate stop"])
+    assert {"SQL effect with no success", "tick unaccounted for"} <= set(audit.problems(db))
