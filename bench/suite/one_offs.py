@@ -1,0 +1,71 @@
+"""30,000 one-off runs that fall due together, beside Graphile Worker."""
+
+import time
+from contextlib import AbstractContextManager
+
+from . import nginx, pgbench, queues
+from .lab import Lab
+from .queues import Queue, Tuning
+from .row import Ratio, Row, Sample
+from .timing import rate_until_done, require_effects
+
+RUNS = 30_000
+WARM_UP = 3_000  # for Node's compiler, and the connections
+
+FOR_SQL = Tuning(processes=1, concurrency=24, local_queue=500)
+FOR_HTTP = Tuning(processes=1, concurrency=64, local_queue=500)
+
+
+def _burst(queue: Queue, first: int, last: int) -> float:
+    """The runs fall due as their transaction commits, which wakes either contender."""
+    with queue.db.transaction():
+        queue.db.run(queue.add, first, last)
+        queue.db.run("ANALYZE")
+        queue.db.run("CHECKPOINT")
+        due = time.time()
+    return rate_until_done(queue.db, due, last - first + 1, queue.unfinished.format(added=last))
+
+
+def _total(lab: Lab) -> int:
+    return lab.count(WARM_UP) + lab.count(RUNS)
+
+
+def _warm_rate(lab: Lab, queue: Queue) -> float:
+    _burst(queue, 1, lab.count(WARM_UP))
+    return _burst(queue, lab.count(WARM_UP) + 1, _total(lab))
+
+
+def sql_rate(lab: Lab, contender: AbstractContextManager[Queue]) -> float:
+    with contender as queue:
+        rate = _warm_rate(lab, queue)
+        require_effects(queue.db, _total(lab))
+    return rate
+
+
+def http_rate(lab: Lab, tuning: Tuning | None) -> float:
+    """Graphile Worker's with that tuning, or else ours."""
+    with (nginx.receiver(lab, _total(lab)) as url,
+          queues.graphile(lab, tuning, url) if tuning
+          else queues.ours(lab, queues.post_action(url)) as queue):
+        return _warm_rate(lab, queue)
+
+
+def measure_sql(lab: Lab) -> Sample:
+    unflushed = queues.insert_action("""'{"synchronous_commit": "off"}'""")
+    return {"cron_workflow": sql_rate(lab, queues.ours(lab, queues.insert_action())),
+            "Graphile Worker": sql_rate(lab, queues.graphile(lab, FOR_SQL)),
+            "synchronous_commit off": sql_rate(lab, queues.ours(lab, unflushed)),
+            "bare insert, 8 clients": pgbench.bare_insert_rate(lab, clients=8)}
+
+
+def measure_http(lab: Lab) -> Sample:
+    return {"cron_workflow": http_rate(lab, None), "Graphile Worker": http_rate(lab, FOR_HTTP)}
+
+
+SQL = Row("sql", measure_sql, [
+    Ratio("30,000 one-off SQL runs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 2),
+    Ratio("The same, against the ceiling", "runs/s", "cron_workflow", "bare insert, 8 clients"),
+    Ratio("The same with `synchronous_commit = off` in `settings`", "runs/s",
+          "synchronous_commit off", "cron_workflow")])
+HTTP = Row("http", measure_http, [
+    Ratio("30,000 one-off HTTP POSTs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 3)])

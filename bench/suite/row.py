@@ -1,0 +1,33 @@
+"""What a row of the benchmark is: something to measure, and what its figures must reach."""
+
+from dataclasses import dataclass
+from typing import Callable
+
+from .lab import Lab
+
+Sample = dict[str, float]  # the figures of one repeat, by name
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """One line of the table: a figure of ours, divided by another of the same sample."""
+
+    title: str
+    unit: str
+    ours: str
+    base: str
+    must: float | None = None
+    aim: float | None = None
+    lower_is_better: bool = False
+
+    def reaches(self, ratio: float, target: float) -> bool:
+        return ratio <= target if self.lower_is_better else ratio >= target
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    measure: Callable[[Lab], Sample]
+    ratios: list[Ratio]
+    repeats: int = 3
+    on_the_minute: bool = False  # it begins by waiting for the next one
