@@ -73,9 +73,10 @@ objects: $(OBJS)
 lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
 
-lint-tidy: ## Run clang-tidy alone; SOURCES=... picks the files
-	clang-tidy --quiet $(SOURCES) -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS)) \
-		-Wmissing-variable-declarations
+lint-tidy: $(SOURCES:%=tidy/%) ## Run clang-tidy alone; SOURCES=... picks the files
+
+tidy/%: FORCE
+	clang-tidy --quiet $* -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS)) -Wmissing-variable-declarations
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_FILES)
