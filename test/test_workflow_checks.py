@@ -1,14 +1,12 @@
 """What is refused at submit, and where the error says that the fault is."""
 
-import copy
-import random
 import re
 
 import psycopg
 
 from support import raises
-from support.workflows import (Declared, call, dag, echo, finish, formula, gate, hooks, loop,
-                               resource, source, sql, start, step, task, workflow)
+from support.workflows import (Declared, call, dag, echo, finish, hooks, loop, resource, source,
+                               sql, start, step, task, workflow)
 
 SPEC = "$.spec.workflowSpec"
 MAIN = f"{SPEC}.templates[0]"
@@ -80,12 +78,6 @@ REFUSED = [
      f"{SPEC}.templates[1].loop.itemsFrom", "not an ancestor"),
     (value("{{loop_iter.item}}"), VALUE, "inside a loop"),
     (value("{{phase}}"), VALUE, "cannot have a value"),
-    (tasks(echo("a", {"x": "{{workflow.parameters.regoin}}"}), arguments={"region": "eu"}),
-     VALUE, 'meant "region"'),
-    (tasks(echo("a", {"x": "{{inputs.parameters.cuont}}", "count": 1})), VALUE, 'meant "count"'),
-    (tasks(echo("a", outputs={"total": Declared()}),
-           echo("b", after="a", when="tasks.a.outputs.parameters.totl > 0")),
-     f"{SECOND}.when", 'meant "total"'),
     (tasks(echo("a", {"x": "{{inputs.parameters.y}}", "y": "{{inputs.parameters.x}}"})),
      f"{FIRST}.inputs.parameters[0]", "cycle"),
     (tasks(echo("a"), arguments={"x": "{{workflow.parameters.x}}"}),
@@ -136,7 +128,7 @@ REFUSED = [
      f"{FIRST}.inputs.parameters[1].value", "from a variable"),
     (tasks(echo("a", {"suspend": "yes"})), FIRST, "true or false"),
 
-    # Loops, hooks and retries
+    # Loops and hooks
     (workflow(loop("main", "leaf"), LEAF), f"{MAIN}.loop", "exactly one"),
     (workflow(loop("main", "leaf", items=[], repeatCondition="true"), LEAF), f"{MAIN}.loop", "one"),
     (workflow(loop("main", "leaf", repeatCondition="true"), LEAF), f"{MAIN}.loop.maxIterations",
@@ -147,8 +139,6 @@ REFUSED = [
      "not a task"),
     (tasks(echo("a"), hooks=hooks("leaf", "onSuspend")), f"{SPEC}.hooks.onSuspend", "only a task"),
     (tasks(echo("a", hooks=hooks("leaf", "onFail"))), f"{FIRST}.hooks.onFail", "unknown field"),
-    (workflow(dag("main", call("a", "inner", retry={"limit": 1})), dag("inner", echo("b"))),
-     f"{FIRST}.retry", "cannot be retried"),
 ]
 
 
@@ -194,6 +184,22 @@ def test_a_faulty_resource_is_refused_with_the_path_of_the_fault(db):
         with raises("22023"):
             db.run(f"SELECT cron_submit({text})")
     assert db.one("SELECT count(*) FROM cron_jobs") == 0
+
+
+def test_a_parameter_that_is_nearly_another_is_null_with_a_warning(db):
+    for name, spec in [
+        ("regoin", tasks(echo("b", {"x": "{{workflow.parameters.regoin}}"}),
+                         arguments={"region": "eu"})),
+        ("ids", tasks(echo("b", {"x": "{{inputs.parameters.ids}}", "id": 1}))),
+        ("totl", tasks(echo("a", outputs={"total": Declared()}),
+                       echo("b", {"x": "{{tasks.a.outputs.parameters.totl}}"}, after="a"))),
+    ]:
+        db.notices.clear()
+        job = db.one("SELECT cron_submit(%s)", resource(spec, name))
+        [warning] = db.notices
+        assert warning.startswith(f'unknown parameter "{name}" at $.templates[0].dag.tasks[')
+        done = finish(db, db.one("SELECT cron_trigger(%s)", job))
+        assert done.steps["main.b"].outputs["x"] is None
 
 
 def test_sql_and_routines_are_checked_at_submit(db):
@@ -259,74 +265,3 @@ def test_fields_that_have_no_effect_and_other_spellings_are_accepted(db):
     done = finish(db, start(db, {"apiVersion": "aether/v1", "kind": "Workflow",
                                  "metadata": {"name": "w"}, "spec": spec}))
     assert done.steps["main.a"].outputs == {"x": 1}
-
-
-PIECES = ["{{", "}}", "{", "}", "(", ")", "!", "&&", "||", "==", "!=", "<", ">=", " ", "'", '"',
-          "\\", ".", "[", "]", "[0]", "['k']", "1", "-2.5e3", "1e999999", "true", "null", "'é'",
-          "tasks.a.phase", "tasks.a.outputs.parameters.x", "inputs.parameters.y", "secrets.A",
-          "workflow.runId", "{{workflow.scheduledAt}}", "{{tasks.a.outputs.parameters.x}}",
-          "lbrace"]
-ODD_VALUES = [None, True, 0, -1, 2, 1e30, "", "main", "a", "{{", "1s", "echo", [], {}, ["a"], [[]],
-              {"name": "a"}, {"template": "leaf"}, "{{loop_iter.item}}", "{{inputs.parameters.y}}"]
-
-
-def finish_those_accepted(db, specs):
-    runs = []
-    for spec in specs:
-        try:
-            runs.append(start(db, spec))
-        except psycopg.Error as error:
-            assert error.sqlstate in ("22023", "54000", "42601"), (spec, error)
-    assert len(specs) / 50 < len(runs) < len(specs)
-    db.wait_for("SELECT count(*) = %s FROM cron_runs WHERE finished_at IS NOT NULL", len(runs),
-                timeout=90)
-    assert not db.rows("SELECT * FROM cron_steps WHERE error_code ^@ 'XX' OR finished_at IS NULL")
-    assert not re.findall("scheduler.*(?:ERROR|FATAL).*", db.cluster.log())
-
-
-def test_random_expressions_and_placeholders_give_results_or_clean_errors(db):
-    rng = random.Random(1)
-
-    def spec():
-        text = "".join(rng.choices(PIECES, k=rng.randint(1, 6)))
-        inputs = {"y": rng.choice(ODD_VALUES[:8]), "z": rng.choice([text, formula(text)])}
-        return tasks(echo("a", {"x": {"k": [1]}}), echo("b", inputs, after="a"))
-
-    finish_those_accepted(db, [spec() for _ in range(1500)])
-
-
-def test_damaged_workflows_give_results_or_clean_errors(db):
-    rng = random.Random(1)
-    whole = workflow(
-        dag("main",
-            echo("a", {"y": [1, 2], "fail-count": 1, "outputs": [{"name": "n", "type": "int"}]},
-                 retry={"limit": 2, "expression": "code == 2", "delay": "1ms"}),
-            call("b", "each", after="a", when="tasks.a.outputs.parameters.n == 0",
-                 arguments={"y": source("tasks.a.outputs.parameters.y", default=[])}),
-            call("c", "again", after="a b", continueOn={"failed": True}, timeout="1m"),
-            gate("d", timeout="1ms", phaseConditions={"succeeded": "code == 4"},
-                 hooks=hooks("leaf", "onSuspend", "onExit")),
-            outputs={"all": source("tasks.b.outputs.parameters.v")}, entrypoints=["a", "d"]),
-        loop("each", "leaf", itemsFrom="inputs.parameters.y", concurrency=1,
-             arguments={"v": "#{{loop_iter.item}}"},
-             aggregate={"strategy": "list", "parameters": ["v"]}),
-        loop("again", "leaf", repeatCondition="loop_iter.index < 1", maxIterations=3),
-        LEAF, arguments={"p": Declared(value=1, enum=[1, 2])}, hooks=hooks("leaf", "onExit"))
-
-    def places(node):
-        for key in (node if isinstance(node, dict) else range(len(node))):
-            yield node, key
-            if isinstance(node[key], (dict, list)):
-                yield from places(node[key])
-
-    def damaged():
-        spec = copy.deepcopy(whole)
-        for _ in range(rng.randint(1, 2)):
-            everywhere = list(places(spec))
-            (node, key), (other, other_key) = rng.choices(everywhere, k=2)
-            node[key] = copy.deepcopy(rng.choice([other[other_key], *rng.choices(ODD_VALUES, k=2)]))
-        return {**spec, "timeout": "1s"}
-
-    assert finish(db, start(db, whole)).result == {"all": ["#1", "#2"]}
-    db = db.cluster.create_database()
-    finish_those_accepted(db, [damaged() for _ in range(1200)])

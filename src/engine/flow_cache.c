@@ -21,10 +21,12 @@
 struct CachedRun
 {
 	int64 run_id;
+	TimestampTz scheduled_at;
 	MemoryContext context;
 	Jsonb *action;
 	Workflow *workflow;
-	ErrorData *error; /* why there is no workflow */
+	JsonbValue **parameters; /* the values of the workflow's own */
+	ErrorData *error;		 /* why there is no workflow */
 	HTAB *values;
 	Size values_size;
 	Size size;
@@ -46,8 +48,10 @@ static void
 parse_action(void *argument)
 {
 	CachedRun *run = argument;
+	Workflow *workflow = cw_workflow_of_action(run->action);
 
-	run->workflow = cw_workflow_of_action(run->action);
+	run->parameters = cw_bind_workflow(workflow, run->run_id, run->scheduled_at);
+	run->workflow = workflow;
 }
 
 static void
@@ -77,7 +81,8 @@ cw_cache_open(const QueueEntry *workflow)
 		dlist_move_head(&by_use, &run->node);
 	else
 	{
-		*run = (CachedRun){.run_id = workflow->run.run_id};
+		*run =
+			(CachedRun){.run_id = workflow->run.run_id, .scheduled_at = workflow->run.scheduled_at};
 		dlist_push_head(&by_use, &run->node);
 		run->context = AllocSetContextCreate(TopMemoryContext, "cron_workflow workflow",
 											 ALLOCSET_START_SMALL_SIZES);
@@ -87,13 +92,21 @@ cw_cache_open(const QueueEntry *workflow)
 	return run;
 }
 
-/* It passed the check when it was given, so only want of memory or stack can fail it. */
+/* It passed the check when it was given, so only a limit on size or stack can fail it. */
 const Workflow *
 cw_cache_workflow(const CachedRun *run, StepResult *failure)
 {
 	if (run->error != NULL)
 		*failure = cw_step_failure(run->error);
 	return run->workflow;
+}
+
+JsonbValue *
+cw_cache_parameter(const CachedRun *run, const char *name)
+{
+	int position = cw_names_find(&run->workflow->parameters.names, name);
+
+	return position >= 0 ? run->parameters[position] : NULL;
 }
 
 Jsonb *

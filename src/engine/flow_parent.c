@@ -4,6 +4,9 @@
  *
  * A parent never looks through its children to learn where it stands, so what
  * a child costs does not depend on how many there are.
+ *
+ * One that is retried is Ready until its next attempt, which has new children.
+ * Those of earlier attempts stay, for their hooks may still be running.
  */
 #include "postgres.h"
 
@@ -48,6 +51,7 @@ cw_parent_start(FlowStep *parent)
 	row->phase = PHASE_RUNNING;
 	row->started_at = GetCurrentTimestamp();
 	row->worst = PHASE_SUCCEEDED;
+	cw_step_set_error(parent, NULL, NULL);
 	cw_step_set_timeout(parent, parent->call->policy.timeout);
 	cw_agenda_add(parent);
 
@@ -102,7 +106,10 @@ start_child(FlowStep *parent)
 	return true;
 }
 
-/* The newest first, since those are the ones that are likely to be unfinished. */
+/*
+ * The newest first, since those are the ones that are likely to be unfinished.
+ * A run that ends of itself stops only the hooks that wait to be resumed.
+ */
 static bool
 stop_child(FlowStep *parent)
 {
@@ -114,7 +121,8 @@ stop_child(FlowStep *parent)
 	if (row->to_stop == 0)
 		return false;
 	child = cw_step_peek(parent->flow, row->first_child + --row->to_stop);
-	if (child != NULL && !cw_phase_is_final(child->phase))
+	if (child != NULL && !cw_phase_is_final(child->phase) &&
+		(row->stopping != CW_NO_PHASE || child->phase == PHASE_SUSPENDED))
 		cw_step_stop(cw_step_load(child->run_id, child->step_id), PHASE_CANCELLED);
 	return true;
 }
@@ -143,12 +151,26 @@ cw_parent_stop_children(FlowStep *parent)
 }
 
 static void
-finish_parent(FlowStep *parent)
+await_retry(FlowStep *parent, const StepResult *result, int64 delay)
+{
+	Step *row = cw_step_edit(parent);
+
+	row->phase = PHASE_READY;
+	row->stopping = CW_NO_PHASE;
+	row->capacity = row->started = row->ended = row->to_stop = 0;
+	row->deadline = GetCurrentTimestamp() + delay;
+	cw_step_set_error(parent, result->error_code, result->error);
+	cw_agenda_add(parent);
+}
+
+static void
+end_attempt(FlowStep *parent)
 {
 	Step *row = cw_step_edit(parent);
 	StepResult result = {row->worst, row->error, row->error_code};
+	int64 delay = -1;
 
-	row->attempt = 1;
+	row->attempt++;
 	if (row->stopping != CW_NO_PHASE)
 		result.phase = row->stopping;
 	else if (row->type == STEP_LOOP)
@@ -159,14 +181,29 @@ finish_parent(FlowStep *parent)
 
 	/* A workflow that has run out of time is past judging. */
 	if (result.phase != PHASE_CANCELLED && !cw_step_is_stopping(parent->parent))
+	{
 		result = cw_step_judge(parent, result);
-	cw_step_finish(parent, result);
+		delay = cw_retry_delay(parent->call, &result, row->attempt, cw_step_scope(parent, AT_STEP));
+	}
+	if (delay >= 0)
+		await_retry(parent, &result, delay);
+	else
+		cw_step_finish(parent, result);
 }
 
 void
 cw_parent_advance(FlowStep *parent)
 {
 	Step *row = &parent->row;
+
+	if (row->phase == PHASE_READY)
+	{
+		if (cw_step_is_stopping(parent))
+			cw_step_finish(parent, (StepResult){PHASE_CANCELLED});
+		else if (cw_step_is_overdue(parent))
+			cw_parent_start(parent);
+		return;
+	}
 
 	if (row->ended < row->started || has_more(parent))
 	{
@@ -178,7 +215,7 @@ cw_parent_advance(FlowStep *parent)
 
 	take_turn(parent, row->stopping != CW_NO_PHASE ? stop_child : start_child);
 	if (row->ended == row->started && (row->stopping != CW_NO_PHASE || !has_more(parent)))
-		finish_parent(parent);
+		end_attempt(parent);
 }
 
 /* The error that a parent shows names the step where it began. */

@@ -92,6 +92,7 @@ find_hooked(const FlowStep *hook, const Variable *variable)
 static JsonbValue *
 find_task(FlowStep *step, Standpoint standpoint, const Variable *variable)
 {
+	int32 first_child = step->row.first_child;
 	int position;
 
 	if (step->row.type == STEP_HOOK)
@@ -104,17 +105,21 @@ find_task(FlowStep *step, Standpoint standpoint, const Variable *variable)
 		step = step->parent;
 		standpoint = AT_STEP;
 	}
-	if (standpoint != INSIDE_STEP)
+
+	/* Counting from the child finds the siblings of its own attempt, if the DAG has had others. */
+	while (step != NULL && (standpoint != INSIDE_STEP || step->row.type != STEP_DAG))
+	{
+		first_child = step->row.step_id - step->row.position;
 		step = step->parent;
-	while (step != NULL && step->row.type != STEP_DAG)
-		step = step->parent;
+		standpoint = INSIDE_STEP;
+	}
 	if (step == NULL || variable->task == NULL)
 		return NULL;
 
 	position = cw_names_find(&step->call->template->task_names, variable->task);
 	if (position < 0)
 		return NULL;
-	return find_result(step->row.run_id, step->row.first_child + position, variable);
+	return find_result(step->row.run_id, first_child + position, variable);
 }
 
 /* The nearest step that has such an input, even a null one. */
@@ -136,6 +141,24 @@ find_input(FlowStep *step, const char *name)
 	return NULL;
 }
 
+/*
+ * An item may be made of many parts of the item further out.  Working it out
+ * for each would take time exponential in the depth of the loops.
+ */
+static JsonbValue *
+find_item(FlowStep *iteration)
+{
+	const Template *loop = iteration->parent->call->template;
+	JsonbValue *item;
+
+	if (iteration->item != NULL)
+		return cw_json_root(iteration->item);
+	item = cw_loop_item(loop, cw_step_scope(iteration->parent, AT_STEP), iteration->row.position);
+	if (item != NULL && loop->items->kind == TERM_ARRAY)
+		cw_step_keep_item(iteration, item);
+	return item;
+}
+
 static JsonbValue *
 find_iteration(FlowStep *step, const Variable *variable)
 {
@@ -146,21 +169,7 @@ find_iteration(FlowStep *step, const Variable *variable)
 		return NULL;
 	if (variable->kind == VARIABLE_INDEX)
 		return cw_json_int(step->row.position);
-	return cw_loop_item(step->parent->call->template, cw_step_scope(step->parent, AT_STEP),
-						step->row.position);
-}
-
-static JsonbValue *
-find_workflow_parameter(Scope *scope, const Flow *flow, const char *name)
-{
-	const Parameter *parameter = cw_find_parameter(&flow->workflow->parameters, name);
-	const Term *term;
-
-	if (parameter == NULL)
-		return NULL;
-	term = parameter->value != NULL ? parameter->value : parameter->from;
-	term = term != NULL ? term : parameter->fallback;
-	return term != NULL ? cw_evaluate(term, scope, 0) : NULL;
+	return find_item(step);
 }
 
 static JsonbValue *
@@ -177,7 +186,7 @@ find_variable(Scope *scope, const Variable *variable)
 			return cw_json_time(step->flow->entry.run.scheduled_at);
 		case VARIABLE_WORKFLOW_PARAMETER:
 			return cw_variable_reach(variable,
-									 find_workflow_parameter(scope, step->flow, variable->name));
+									 cw_cache_parameter(step->flow->cache, variable->name));
 		case VARIABLE_INPUT:
 			return cw_variable_reach(
 				variable,

@@ -247,13 +247,16 @@ static const char *
 path_of(const FlowStep *step)
 {
 	const Step *parent = &step->parent->row;
+	const char *stem = parent->path;
 
 	if (step->call->is_hook)
-		return psprintf("%s:%s", parent->path, step->call->name);
+		return psprintf("%s:%s", stem, step->call->name);
+	if (parent->attempt > 0)
+		stem = psprintf("%s(%d)", stem, parent->attempt + 1);
 	if (parent->type == STEP_LOOP)
-		return psprintf("%s[%d]", parent->path, step->row.position);
+		return psprintf("%s[%d]", stem, step->row.position);
 	if (parent->type == STEP_DAG)
-		return psprintf("%s.%s", parent->path, step->call->name);
+		return psprintf("%s.%s", stem, step->call->name);
 	return step->call->name;
 }
 
@@ -299,6 +302,12 @@ static char *
 keep_text(const char *text)
 {
 	return text != NULL ? MemoryContextStrdup(state->context, text) : NULL;
+}
+
+void
+cw_step_keep_item(FlowStep *iteration, JsonbValue *item)
+{
+	iteration->item = keep_jsonb(JsonbValueToJsonb(item));
 }
 
 void

@@ -39,6 +39,7 @@ typedef struct FlowStep
 	const Call *call;		 /* likewise */
 	Jsonb *inputs;			 /* the row's, once fetched */
 	Jsonb *outputs;
+	Jsonb *item; /* of an iteration, if it had to be worked out */
 	bool dirty;
 	bool on_agenda;
 } FlowStep;
@@ -48,6 +49,7 @@ typedef struct FlowStep
 /* flow_cache.c */
 extern CachedRun *cw_cache_open(const QueueEntry *workflow);
 extern const Workflow *cw_cache_workflow(const CachedRun *run, StepResult *failure);
+extern JsonbValue *cw_cache_parameter(const CachedRun *run, const char *name);
 extern Jsonb *cw_cache_value(CachedRun *run, int32 step_id, bool outputs, Datum value);
 extern void cw_cache_forget(int64 run_id);
 extern void cw_cache_trim(void);
@@ -72,6 +74,7 @@ extern const Step *cw_step_peek(const Flow *flow, int32 step_id);
 extern Step *cw_step_edit(FlowStep *step);
 
 /* These copy what they are given. */
+extern void cw_step_keep_item(FlowStep *iteration, JsonbValue *item);
 extern void cw_step_set_inputs(FlowStep *step, Jsonb *inputs);
 extern void cw_step_set_outputs(FlowStep *step, Jsonb *outputs);
 extern void cw_step_set_error(FlowStep *step, const char *error_code, const char *error);

@@ -85,7 +85,11 @@ cw_step_finish(FlowStep *step, StepResult result)
 	if (row->type == STEP_HOOK)
 		cw_step_edit(run)->ended++;
 	else if (step->parent == run)
+	{
+		if (run->row.stopping == CW_NO_PHASE)
+			cw_step_edit(run)->to_stop = run->row.started;
 		start_end_hooks(run, result.phase);
+	}
 	else
 		cw_parent_child_ended(step->parent, step);
 	cw_agenda_add(row->type == STEP_HOOK ? run : step->parent);
@@ -96,6 +100,25 @@ cw_step_judge(FlowStep *step, StepResult result)
 {
 	return cw_judge(step->call, result, cw_step_scope(step, AT_STEP),
 					cw_step_scope(step, INSIDE_STEP));
+}
+
+/*
+ * The path, unlike the id, does not depend on the order in which steps happened
+ * to start.  Without its "(2)" it is also the same when a DAG or loop is retried.
+ */
+static char *
+idempotency_key(const FlowStep *task)
+{
+	char *path = pstrdup(task->row.path);
+	char *open;
+
+	while ((open = strchr(path, '(')) != NULL)
+	{
+		const char *rest = strchr(open, ')') + 1;
+
+		memmove(open, rest, strlen(rest) + 1);
+	}
+	return cw_derived_key(psprintf("%s step %s", task->flow->entry.idempotency_key, path));
 }
 
 /* Even a verdict with nothing in it has the worker check that the first row fits. */
@@ -112,10 +135,8 @@ enqueue(FlowStep *task, Jsonb *action, TimestampTz due_at)
 	if (task->call->policy.timeout > 0)
 		entry.run.policy.timeout = task->call->policy.timeout;
 
-	/* The path, unlike the id, does not depend on the order in which steps happened to start. */
 	if (kind == ACTION_HTTP)
-		entry.idempotency_key =
-			cw_derived_key(psprintf("%s step %s", workflow->idempotency_key, task->row.path));
+		entry.idempotency_key = idempotency_key(task);
 	else
 		entry.conditions =
 			PointerGetDatum(cw_make_verdict(task->call, cw_step_scope(task, AT_STEP), &failure));
@@ -154,7 +175,8 @@ end_attempt(FlowStep *task, StepResult result, int64 retry_after)
 {
 	int64 delay = -1;
 
-	result = cw_step_judge(task, result);
+	if (result.phase != PHASE_CANCELLED)
+		result = cw_step_judge(task, result);
 	cw_step_edit(task)->attempt++;
 	if (!cw_step_is_stopping(task))
 		delay =
@@ -163,6 +185,15 @@ end_attempt(FlowStep *task, StepResult result, int64 retry_after)
 		retry(task, &result, Max(delay, Min(retry_after, MAX_RETRY_AFTER)));
 	else
 		cw_step_finish(task, result);
+}
+
+static bool
+is_ending(const Flow *flow)
+{
+	const Step *entrypoint = cw_step_peek(flow, CW_ENTRYPOINT_STEP_ID);
+
+	return flow->run->row.stopping != CW_NO_PHASE ||
+		   (entrypoint != NULL && cw_phase_is_final(entrypoint->phase));
 }
 
 static void
@@ -174,9 +205,9 @@ run_echo(FlowStep *task)
 	if (row->phase != PHASE_SUSPENDED)
 		row->started_at = GetCurrentTimestamp();
 
-	/* A run waits for its hooks, and nobody is waiting to resume one. */
-	if (result.phase == PHASE_SUSPENDED && row->type == STEP_HOOK)
-		result = (StepResult){PHASE_FAILED, "a hook cannot be suspended", "0A000"};
+	/* A run waits for its hooks, but not for someone to resume one. */
+	if (result.phase == PHASE_SUSPENDED && row->type == STEP_HOOK && is_ending(task->flow))
+		result.phase = PHASE_CANCELLED;
 	if (result.phase != PHASE_SUSPENDED)
 	{
 		end_attempt(task, result, 0);

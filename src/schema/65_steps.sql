@@ -82,7 +82,7 @@ CREATE FUNCTION @extschema@.cron_workflow_graph(run_id bigint) RETURNS text
 LANGUAGE sql STABLE STRICT SET jit = off
 BEGIN ATOMIC
     WITH RECURSIVE steps AS MATERIALIZED (
-        SELECT s.step_id, s.path, s.parent, s.type, s.phase, s.dependencies,
+        SELECT s.step_id, s.path, s.name, s.parent, s.type, s.phase, s.dependencies,
                format('"%s%s: %s"', s.name, substring(s.path FROM '\[\d+\]$'::text), s.phase) AS label
         FROM @extschema@.cron_steps s WHERE s.run_id = cron_workflow_graph.run_id
     ), tree AS (
@@ -106,7 +106,8 @@ BEGIN ATOMIC
         FROM tree WHERE type IN ('dag', 'loop')
         UNION ALL
         SELECT 2, ARRAY[s.step_id, other.step_id], format('  s%s --> s%s', other.step_id, s.step_id)
-        FROM (SELECT step_id, format('%s.%s', parent, unnest(dependencies)) AS needed FROM steps) s
+        FROM (SELECT step_id, format('%s%s', left(path, -length(name)), unnest(dependencies)) AS needed
+              FROM steps) s
         JOIN steps other ON other.path = s.needed
         UNION ALL
         SELECT 3, ARRAY[step_id], format('  s%s -.-> s%s', parent_id, step_id)

@@ -23,6 +23,14 @@ typedef struct Binder
 	Binding binding;
 } Binder;
 
+/* All that a workflow's own parameters can refer to. */
+typedef struct RunScope
+{
+	Scope scope;
+	JsonbValue *run_id;
+	JsonbValue *scheduled_at;
+} RunScope;
+
 StepResult
 cw_step_failure(const ErrorData *error)
 {
@@ -185,4 +193,34 @@ cw_bind(const Call *call, Scope *scope)
 	if (error != NULL)
 		binder.binding.result = cw_step_failure(error);
 	return binder.binding;
+}
+
+static JsonbValue *
+find_in_run(Scope *scope, const Variable *variable)
+{
+	RunScope *run = (RunScope *) scope;
+
+	return variable->kind == VARIABLE_RUN_ID ? run->run_id : run->scheduled_at;
+}
+
+JsonbValue **
+cw_bind_workflow(const Workflow *workflow, int64 run_id, TimestampTz scheduled_at)
+{
+	const Parameters *parameters = &workflow->parameters;
+	RunScope run = {{find_in_run}, cw_json_int(run_id), cw_json_time(scheduled_at)};
+	JsonbValue **values = palloc(parameters->names.count * sizeof(JsonbValue *));
+
+	for (int i = 0; i < parameters->names.count; i++)
+	{
+		const Parameter *parameter = &parameters->items[i];
+		const Term *terms[] = {parameter->value, parameter->from, parameter->fallback};
+
+		values[i] = cw_json_null();
+		for (size_t t = 0; t < lengthof(terms) && values[i]->type == jbvNull; t++)
+		{
+			if (terms[t] != NULL)
+				values[i] = cw_evaluate(terms[t], &run.scope, 0);
+		}
+	}
+	return values;
 }

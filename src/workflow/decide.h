@@ -8,6 +8,8 @@
 #ifndef CW_DECIDE_H
 #define CW_DECIDE_H
 
+#include "datatype/timestamp.h"
+
 #include "action/outcome.h"
 #include "workflow/workflow.h"
 
@@ -22,6 +24,10 @@ typedef struct Binding
 
 /* "scope" is the caller's.  Raises no error. */
 extern Binding cw_bind(const Call *call, Scope *scope);
+
+/* The value of each of the workflow's own parameters. */
+extern JsonbValue **cw_bind_workflow(const Workflow *workflow, int64 run_id,
+									 TimestampTz scheduled_at);
 
 extern StepResult cw_step_failure(const ErrorData *error);
 extern Jsonb *cw_end_values(JsonbParseState **state);

@@ -31,27 +31,30 @@ typedef struct Checker
 	const Workflow *workflow;
 	Summary *summaries; /* of the named templates */
 	Names input_names;	/* every input and argument, wherever it stands */
-	int names_compared;
+	int names_to_compare;
 } Checker;
 
 static List *call_needs(Checker *checker, const Call *call, int *depth);
 
 /*
- * A parameter that nobody gives is null, and a spec may count on that.  But
- * one that is nearly the name of another is a typo.
+ * A parameter that nobody gives is null, and a spec may count on that.  But one
+ * that is nearly the name of another may be a typo.  Only the first is reported.
  */
 static void
 check_spelling(Checker *checker, const Variable *variable, const Names *names)
 {
 	if (names->count == 0 || cw_names_find(names, variable->name) >= 0 ||
-		checker->names_compared >= MAX_NAMES_COMPARED)
+		checker->names_to_compare <= 0)
 		return;
-	checker->names_compared += names->count;
-	if (cw_closest_word(variable->name, names->names) != NULL)
-		ereport(
-			ERROR,
-			cw_errmsg_at(variable->place, "unknown parameter \"%s\"", cw_excerpt(variable->name)),
-			cw_hint_closest_word(variable->name, names->names));
+	checker->names_to_compare -= names->count;
+	if (cw_closest_word(variable->name, names->names) == NULL)
+		return;
+	checker->names_to_compare = 0;
+	ereport(
+		WARNING,
+		errmsg("unknown parameter \"%s\" at %s", variable->name, cw_place_path(variable->place)),
+		errdetail("A parameter that has no value is null."),
+		cw_hint_closest_word(variable->name, names->names));
 }
 
 /* Adds those of the variables that depend on a caller. */
@@ -337,12 +340,13 @@ check_workflow_parameters(const Workflow *workflow)
 }
 
 void
-cw_check_references(const Workflow *workflow)
+cw_check_references(const Workflow *workflow, bool warn)
 {
 	int ntemplates = workflow->template_names.count;
 	Checker checker = {.workflow = workflow,
 					   .summaries = palloc0(ntemplates * sizeof(Summary)),
-					   .input_names = all_input_names(workflow)};
+					   .input_names = all_input_names(workflow),
+					   .names_to_compare = warn ? MAX_NAMES_COMPARED : 0};
 	int depth = 0;
 	List *needs;
 

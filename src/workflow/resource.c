@@ -48,13 +48,19 @@ cw_check_resource_head(const Place *resource, const char *kind, bool complete)
 	check_string_map(cw_place_field(metadata, "annotations"));
 }
 
-List *
-cw_workflow_check_spec(const Place *spec)
+static List *
+check_spec(const Place *spec, bool warn)
 {
 	Workflow *workflow = cw_workflow_read(spec);
 
-	cw_check_references(workflow);
+	cw_check_references(workflow, warn);
 	return cw_check_settings(workflow);
+}
+
+void
+cw_workflow_check_spec(const Place *spec)
+{
+	check_spec(spec, false);
 }
 
 /* Paths start from what was given to cron_workflow(). */
@@ -84,7 +90,7 @@ cw_workflow_check(Jsonb *action)
 	static const char *const fields[] = {"spec", NULL};
 
 	cw_action_check_fields(action, fields);
-	return cw_workflow_check_spec(spec_of_action(action));
+	return check_spec(spec_of_action(action), true);
 }
 
 Workflow *

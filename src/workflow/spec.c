@@ -133,9 +133,8 @@ refuse_suspension_hooks(const Policy *policy)
 	for (HookKind kind = HOOK_SUSPEND; kind <= HOOK_RESUME; kind++)
 	{
 		if (policy->hooks[kind] != NULL)
-			ereport(ERROR,
-					cw_errmsg_at(policy->hooks[kind]->place,
-								 "only a task with an executor can have \"%s\"", cw_hooks[kind]));
+			ereport(ERROR, cw_errmsg_at(policy->hooks[kind]->place, "only a task can have \"%s\"",
+										cw_hooks[kind]));
 	}
 }
 
@@ -208,16 +207,6 @@ read_dag_task(Workflow *workflow, const Place *place)
 	call->when = cw_read_condition(cw_place_field(place, "when"));
 	call->tolerated = read_continue_on(place);
 	call->policy = read_policy(workflow, place);
-
-	if (call->template->kind == TEMPLATE_TASK)
-		return call;
-	refuse_suspension_hooks(&call->policy);
-	if (call->policy.retry != NULL && call->policy.retry->limit > 0)
-		ereport(ERROR,
-				cw_errmsg_at(call->policy.retry->place, "a %s cannot be retried",
-							 template_kinds[call->template->kind]),
-				errdetail("A step that has finished never runs again."),
-				errhint("Put \"retry\" on the tasks inside it."));
 	return call;
 }
 

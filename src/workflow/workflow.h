@@ -175,7 +175,9 @@ typedef struct SampleAction
  * the checks that need a catalog.
  */
 extern List *cw_workflow_check(Jsonb *action);
-extern List *cw_workflow_check_spec(const Place *spec);
+
+/* The same without its warnings, and with paths that start further out. */
+extern void cw_workflow_check_spec(const Place *spec);
 
 /* For an action that has passed the check. */
 extern Workflow *cw_workflow_of_action(Jsonb *action);
@@ -198,7 +200,7 @@ extern List *cw_parameters_variables(const Parameters *parameters, List *variabl
 extern void cw_check_allowed(const Parameter *parameter, JsonbValue *value);
 
 /* references.c */
-extern void cw_check_references(const Workflow *workflow);
+extern void cw_check_references(const Workflow *workflow, bool warn);
 
 /* The terms that may give an input its value, the one that wins first.  Some are NULL. */
 #define CW_NUM_SOURCES 6

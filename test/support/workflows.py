@@ -101,6 +101,10 @@ class Finished:
     def phases(self) -> dict[str, str]:
         return {path: row.phase for path, row in self.steps.items()}
 
+    @property
+    def tasks(self) -> list[Any]:
+        return [row for row in self.steps.values() if row.type == "task"]
+
 
 def start(db: Session, spec: Json) -> int:
     return int(db.one("SELECT cron_enqueue(cron_workflow(%s))", spec))
