@@ -1,10 +1,12 @@
 """The servers that every contender runs on, and the size of the work."""
 
+import shutil
 from contextlib import ExitStack, contextmanager
 from typing import Any, Callable, Iterator, TypeVar
 
 from support import Cluster, Installation, Session
 from support.cluster import Settings
+from support.installation import run
 
 T = TypeVar("T")
 
@@ -14,6 +16,15 @@ CONFIGURATION = {
     "synchronous_commit": "on",
     "max_connections": 200,
     "max_worker_processes": 40,
+}
+
+# Only while big data is loaded, and never in a measurement.
+FOR_FILLING = {
+    "wal_level": "minimal",
+    "max_wal_senders": 0,
+    "shared_buffers": "512MB",
+    "maintenance_work_mem": "512MB",
+    "autovacuum": "off",
 }
 
 
@@ -30,13 +41,38 @@ def connect(cluster: Cluster) -> Session:
     return cluster.connect(host=str(cluster.directory))
 
 
+def _create_objects(cluster: Cluster, extension: str | None) -> Session:
+    db = connect(cluster)
+    if extension:
+        db.run(f"CREATE EXTENSION {extension}")
+    db.run("CREATE TABLE effect (n int, at timestamptz DEFAULT clock_timestamp())")
+    return db
+
+
+def _require_no_crash(cluster: Cluster) -> None:
+    require(not cluster.crashes(), f"the server crashed: {cluster.crashes()}")
+
+
+@contextmanager
+def started(cluster: Cluster) -> Iterator[Session]:
+    """Runs a filled server for the while."""
+    cluster.start()
+    try:
+        yield connect(cluster)
+        _require_no_crash(cluster)
+    finally:
+        cluster.stop()
+
+
 class Lab(ExitStack):
     """Whatever is entered in it lasts until the last row is done."""
 
-    def __init__(self, installation: Installation, scale: float) -> None:
+    def __init__(self, installation: Installation, scale: float,
+                 repeats: int | None = None) -> None:
         super().__init__()
         self.installation = installation
         self.scale = scale
+        self.repeats = repeats  # in place of each row's own number
         self._shared: dict[object, Any] = {}
 
     def count(self, full: int, least: int = 20) -> int:
@@ -55,11 +91,30 @@ class Lab(ExitStack):
     @contextmanager
     def server(self, extension: str | None, settings: Settings = {}) -> Iterator[Session]:
         """A new server that has loaded only this extension, and has the table of effects."""
-        settings = {**CONFIGURATION, "shared_preload_libraries": extension, **settings}
-        with Cluster(self.installation, settings) as cluster:
-            db = connect(cluster)
-            if extension:
-                db.run(f"CREATE EXTENSION {extension}")
-            db.run("CREATE TABLE effect (n int, at timestamptz DEFAULT clock_timestamp())")
-            yield db
-            require(not cluster.crashes(), f"the server crashed: {cluster.crashes()}")
+        with self._new_cluster(extension, settings) as cluster:
+            yield _create_objects(cluster, extension)
+            _require_no_crash(cluster)
+
+    def filled(self, fill: Callable[[Session], None]) -> Cluster:
+        """A stopped server with our extension, which fill() has put data in."""
+        cluster = self.enter_context(self._new_cluster("cron_workflow", FOR_FILLING))
+        db = _create_objects(cluster, "cron_workflow")
+        fill(db)
+        db.run("VACUUM ANALYZE")
+        db.run("CHECKPOINT")
+        cluster.stop()
+        cluster.configure(dict.fromkeys(FOR_FILLING))
+        return cluster
+
+    def copy(self, stopped: Cluster) -> Cluster:
+        cluster = self._new_cluster("cron_workflow", {})
+        self.callback(cluster.destroy)
+        shutil.rmtree(cluster.data)
+        run("cp", "-a", stopped.data, cluster.data)
+        cluster.configure({})
+        run("sync", "--file-system", cluster.data)  # now, and not during a measurement
+        return cluster
+
+    def _new_cluster(self, extension: str | None, settings: Settings) -> Cluster:
+        return Cluster(self.installation,
+                       {**CONFIGURATION, "shared_preload_libraries": extension, **settings})

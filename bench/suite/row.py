@@ -5,7 +5,10 @@ from typing import Callable
 
 from .lab import Lab
 
-Sample = dict[str, float]  # the figures of one repeat, by name
+REPEATS = 3
+
+# The figures of one repeat, by name.  "NAME@3" is the third minute of a series.
+Sample = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -29,5 +32,6 @@ class Row:
     name: str
     measure: Callable[[Lab], Sample]
     ratios: list[Ratio]
-    repeats: int = 3
+    repeats: int = REPEATS
     on_the_minute: bool = False  # it begins by waiting for the next one
+    watch: Callable[[Lab], object] | None = None  # goes on beside other rows, and is read last

@@ -1,0 +1,89 @@
+"""Ten minutes of one-off SQL runs, as fast as the engine takes them, with pruning at work."""
+
+import time
+from collections import deque
+from functools import partial
+
+from support import Session
+
+from .lab import Lab, connect, require
+from .queues import insert_action
+from .row import Ratio, Row, Sample
+from .timing import require_effects
+
+MINUTES = 10
+BATCH = 1_000
+BACKLOG = 8  # batches
+HISTORY_TTL = 10  # seconds; at the default of 30 days nothing would be pruned
+
+MEGABYTES = ("SELECT sum(pg_total_relation_size(oid))::float8 / 2 ^ 20 FROM pg_class "
+             "WHERE relnamespace = 'cron_workflow'::regnamespace AND relkind = 'r'")
+
+
+class Feeder:
+    """Adds a batch whenever the last run of the oldest one has finished."""
+
+    def __init__(self, db: Session) -> None:
+        self.db = db
+        self.added = 0
+        self._last_runs: deque[int] = deque()
+
+    def feed_until(self, end: float) -> None:
+        while time.time() < end:
+            if len(self._last_runs) < BACKLOG:
+                self._last_runs.append(self.db.one(
+                    f"SELECT max(cron_enqueue({insert_action()})) "
+                    "FROM generate_series(%s::int, %s::int) n", self.added + 1, self.added + BATCH))
+                self.added += BATCH
+            elif self.db.one("SELECT finished_at IS NULL FROM cron_runs WHERE run_id = %s",
+                             self._last_runs[0]):
+                time.sleep(0.05)
+            else:
+                self._last_runs.popleft()
+
+
+def _rates(db: Session, start: float, minute: int) -> dict[int, float]:
+    counts = dict(db.rows("SELECT floor((date_part('epoch', at) - %s) / %s)::int + 1, count(*) "
+                          "FROM effect GROUP BY 1", start, minute))
+    return {n: counts.get(n, 0) / minute for n in range(1, MINUTES + 1)}
+
+
+def measure(lab: Lab, hold_snapshot: bool) -> Sample:
+    minute = lab.seconds(60)
+    sizes = {}
+    with lab.server("cron_workflow", {"cron_workflow.history_ttl": lab.seconds(HISTORY_TTL)}) as db:
+        holder = connect(db.cluster)
+        if hold_snapshot:
+            holder.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM pg_class LIMIT 1")
+        feeder = Feeder(db)
+        start = time.time()
+        for n in range(1, MINUTES + 1):
+            feeder.feed_until(start + n * minute)
+            sizes[n] = db.one(MEGABYTES)
+        held = db.one("SELECT backend_xmin IS NOT NULL FROM pg_stat_activity WHERE pid = %s",
+                      holder.info.backend_pid)
+        require(held == hold_snapshot, "the snapshot was not as asked")
+        holder.close()
+
+        kept = db.one("SELECT count(*) FROM cron_workflow.run")
+        db.wait_for("SELECT pending + running = 0 FROM cron_status", timeout=300)
+        require_effects(db, feeder.added)
+        rates = _rates(db, start, minute)
+    return {"first minute": rates[1], "last minute": rates[MINUTES],
+            "at the end": sizes[MINUTES], "halfway": sizes[MINUTES // 2],
+            "kept": kept, "finished": minute * sum(rates.values()),
+            **{f"runs/s@{n}": rate for n, rate in rates.items()},
+            **{f"tables and indexes, MB@{n}": size for n, size in sizes.items()}}
+
+
+PRUNED = Ratio("Its history at the end", "runs", "kept", "finished")
+
+STEADY = Row("steady", partial(measure, hold_snapshot=False), [
+    Ratio("Ten minutes of steady load", "runs/s", "last minute", "first minute", 0.8, 0.95),
+    Ratio("Size of the tables under steady load", "MB", "at the end", "halfway", 1.2, 1,
+          lower_is_better=True),
+    PRUNED], repeats=1)
+SNAPSHOT = Row("snapshot", partial(measure, hold_snapshot=True), [
+    Ratio("Ten minutes with a snapshot held open", "runs/s", "last minute", "first minute",
+          0.5, 0.8),
+    PRUNED], repeats=1)
