@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import Response
 from support.runs import Gate, count_runs, finished, settle, started
 
 OUR_PROCESSES = "SELECT backend_type FROM pg_stat_activity WHERE backend_type LIKE 'cron_workflow%'"
@@ -114,10 +115,38 @@ def test_sql_and_http_take_turns_at_a_single_worker_slot(make_cluster, http):
     assert db.column("SELECT status FROM cron_runs") == ["succeeded"] * 6
 
 
-def test_defaults_meant_for_users_do_not_stop_the_scheduler(server):
+def test_defaults_meant_for_users_do_not_stop_the_scheduler(server, http):
     db = server.create_database(extension=False)
+    db.as_role("app")
     for setting in ("default_transaction_read_only = on", "lock_timeout = 1", "search_path = ''",
-                    "default_transaction_isolation = serializable"):
+                    "default_transaction_isolation = serializable", "exit_on_error = on",
+                    "role = app"):
         db.run(f"ALTER DATABASE {db.name} SET {setting}")
     db.run("CREATE EXTENSION cron_workflow")
     count_runs(db, db.one("SELECT cron_schedule('20 ms', 'SELECT 1')"), "succeeded", 3)
+    assert finished(db, db.one("SELECT cron_enqueue('SELECT 1/0')")).attempt == 1
+    not_json = http.route("/", Response(200, "{oops"))
+    assert finished(db, db.one("SELECT cron_enqueue(cron_http(%s))", not_json)).status == "succeeded"
+
+
+def test_requests_to_thousands_of_hung_hosts_do_not_stop_sql(db, http):
+    db.cluster.configure({"cron_workflow.http_proxy": http.origin})
+    http.hold("/")
+    db.run("SELECT cron_enqueue(cron_http(format('http://h%%s.invalid/', n)), timeout => '5 min') "
+           "FROM generate_series(1, %s) n", 4000)
+    db.wait_for("SELECT count(claim) > 1000 FROM cron_workflow.queue")
+    for _ in range(3):
+        assert finished(db, db.one("SELECT cron_enqueue('SELECT 1')")).status == "succeeded"
+
+
+def test_an_interrupted_run_is_not_starved_by_another_owners_backlog(cluster):
+    db = cluster.create_database()
+    alice = db.as_role("alice")
+    db.run("SELECT cron_grant('alice')")
+    Gate(db)
+    run = started(db, db.one("SELECT cron_enqueue(%s)", Gate.WAIT)).run_id
+    cluster.configure({"cron_workflow.enabled": "off"})
+    alice.run("SELECT cron_enqueue('SELECT pg_sleep(0.2)') FROM generate_series(1, 5000)")
+    cluster.restart("immediate")
+    cluster.configure({"cron_workflow.enabled": "on"})
+    assert finished(db.another(), run).status == "succeeded"

@@ -124,7 +124,7 @@ fail(QueueEntry *entry, const ErrorData *error)
 }
 
 Dispatch
-cw_dispatch(QueueEntry *entry, Database *database, Oid extension)
+cw_dispatch(QueueEntry *entry, Database *database, Oid extension, bool only_first)
 {
 	Delivery delivery = {.entry = entry,
 						 .pool = {.database = MyDatabaseId, .role = entry->run.owner}};
@@ -139,7 +139,7 @@ cw_dispatch(QueueEntry *entry, Database *database, Oid extension)
 		return DISPATCH_FAILED;
 	}
 
-	claim = cw_claim_reserve(database, delivery.pool, delivery.payload);
+	claim = cw_claim_reserve(database, delivery.pool, delivery.payload, only_first);
 	pfree(delivery.payload);
 	if (claim == NULL)
 		return DISPATCH_NO_ROOM;

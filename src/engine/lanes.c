@@ -185,22 +185,27 @@ has_free_sql_worker(void)
 
 /*
  * A crash counts against every claimed entry, so one that has seen a crash is
- * claimed only if it can start at once.  After a second, it also waits until no
- * other such entry has just started, so that quick bystanders are cleared.
+ * claimed only if it can start at once, or is next for its owner.  After a
+ * second, it also waits until no other such entry has just started, so that
+ * quick bystanders are cleared.
  */
-static bool
-may_claim(const Lane *lane, const QueueEntry *entry)
+static Dispatch
+dispatch_with_care(const Lane *lane, QueueEntry *entry, Database *database, Oid extension)
 {
-	bool may;
+	bool at_once;
+	bool must_wait;
 
 	if (entry->crashes == 0)
-		return true;
+		return cw_dispatch(entry, database, extension, false);
 	cw_lock();
-	may = (entry->run.kind == ACTION_HTTP ? lane->claimed < width(lane) : has_free_sql_worker()) &&
-		  (entry->crashes == 1 || cw_shared->suspect == NULL ||
-		   cw_monotonic_now() >= cw_shared->suspect_until);
+	at_once = entry->run.kind == ACTION_HTTP ? lane->claimed < width(lane) : has_free_sql_worker();
+	must_wait = entry->crashes > 1 && cw_shared->suspect != NULL &&
+				cw_monotonic_now() < cw_shared->suspect_until;
 	cw_unlock();
-	return may;
+
+	if (must_wait || (!at_once && entry->run.kind == ACTION_HTTP))
+		return DISPATCH_NO_ROOM;
+	return cw_dispatch(entry, database, extension, !at_once);
 }
 
 static void
@@ -219,7 +224,6 @@ static bool
 start(Lane *lane, QueueEntry *entry, Database *database, Oid extension)
 {
 	bool recovered = entry->claim != 0;
-	Dispatch dispatch = DISPATCH_NO_ROOM;
 
 	if (cw_entry_withdraw(entry) == ENTRY_ENDED)
 		return true;
@@ -231,8 +235,8 @@ start(Lane *lane, QueueEntry *entry, Database *database, Oid extension)
 		cw_dispatch_workflow(entry);
 	else
 	{
-		if (may_claim(lane, entry))
-			dispatch = cw_dispatch(entry, database, extension);
+		Dispatch dispatch = dispatch_with_care(lane, entry, database, extension);
+
 		if (dispatch == DISPATCH_NO_ROOM && recovered)
 			cw_queue_save(entry);
 		if (dispatch == DISPATCH_CLAIMED && entry->crashes > 1)

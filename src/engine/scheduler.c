@@ -272,6 +272,8 @@ override_settings(void)
 {
 	static const char *const settings[][2] = {{"default_transaction_isolation", "read committed"},
 											  {"default_transaction_read_only", "off"},
+											  {"exit_on_error", "off"},
+											  {"role", "none"},
 											  {"lock_timeout", "0"},
 											  {"transaction_timeout", "0"},
 											  {"search_path", "pg_catalog"}};

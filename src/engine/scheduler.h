@@ -67,7 +67,7 @@ typedef enum Dispatch
 	DISPATCH_NO_ROOM
 } Dispatch;
 
-extern Dispatch cw_dispatch(QueueEntry *entry, Database *database, Oid extension);
+extern Dispatch cw_dispatch(QueueEntry *entry, Database *database, Oid extension, bool only_first);
 extern void cw_dispatch_workflow(QueueEntry *entry);
 
 /* retention.c */
@@ -79,6 +79,6 @@ extern void cw_prune(void);
 extern TimestampTz cw_prune_due_at(void);
 
 /* on_failure.c */
-extern void cw_enqueue_on_failure(const Run *run, const Outcome *outcome);
+extern void cw_enqueue_on_failure(const Run *failed, const Outcome *outcome);
 
 #endif /* CW_SCHEDULER_H */

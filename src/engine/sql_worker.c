@@ -11,6 +11,7 @@
 #include "pgstat.h"
 #include "storage/ipc.h"
 #include "tcop/tcopprot.h"
+#include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -67,6 +68,8 @@ should_give_way(const Pool *mine, int64 now)
 
 	if (!cw_shared->sql_workers_full || (busy && now < me->started_at + CW_TURN_TIME))
 		return false;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no node's link is NULL */
 	dlist_foreach(iter, &cw_shared->sql_pools)
 	{
 		Pool *pool = dlist_container(Pool, node, iter.cur);
@@ -256,6 +259,7 @@ cw_sql_worker_main(Datum argument)
 	watch_login(DATABASEOID, me->database);
 	run_context =
 		AllocSetContextCreate(TopMemoryContext, "cron_workflow run", ALLOCSET_DEFAULT_SIZES);
+	SetConfigOption("exit_on_error", "off", PGC_SUSET, PGC_S_OVERRIDE);
 	pqsignal(SIGINT, StatementCancelHandler);
 
 	for (;;)

@@ -17,9 +17,17 @@
 #define EPOCH_SHIFT 40
 #define SERIAL_MASK ((INT64CONST(1) << EPOCH_SHIFT) - 1)
 
+/* SQL and HTTP have half each, so that a backlog of one cannot stop the other. */
+#define POOL_SHARE (CW_MAX_POOLS / 2)
+#define CLAIM_SHARE (CW_MAX_CLAIMS / 2)
+
 /* Beyond either, only a pool with nothing waiting gets another claim. */
-#define CLAIM_BUDGET (CW_MAX_CLAIMS - CW_MAX_POOLS)
-#define PAYLOAD_BUDGET ((uint64) 24 * 1024 * 1024)
+#define CLAIM_BUDGET (CLAIM_SHARE - POOL_SHARE)
+#define PAYLOAD_BUDGET ((uint64) 16 * 1024 * 1024)
+
+/* Beyond this, nobody gets a large one.  Containers often have 64 MB of shared memory. */
+#define PAYLOAD_LIMIT (2 * PAYLOAD_BUDGET)
+#define LARGE_PAYLOAD (8 * 1024)
 
 static dlist_head *
 pool_list(PoolKey key)
@@ -44,17 +52,19 @@ cw_pool_find(PoolKey key)
 }
 
 static Pool *
-pool_with_room(PoolKey key)
+pool_with_room(PoolKey key, size_t size, bool only_first)
 {
+	Usage *usage = &cw_shared->usage[key.http];
+	uint64 bytes = pg_atomic_read_u64(&cw_shared->payload_bytes);
 	Pool *pool = cw_pool_find(key);
-	bool within_budget = cw_shared->claims_in_use < CLAIM_BUDGET &&
-						 pg_atomic_read_u64(&cw_shared->payload_bytes) < PAYLOAD_BUDGET;
 
 	if (pool != NULL)
-		return within_budget ? pool : NULL;
-	if (dlist_is_empty(&cw_shared->free_pools))
+		return !only_first && usage->claims < CLAIM_BUDGET && bytes < PAYLOAD_BUDGET ? pool : NULL;
+	if (usage->pools == POOL_SHARE || usage->claims == CLAIM_SHARE ||
+		(size > LARGE_PAYLOAD && bytes >= PAYLOAD_BUDGET && bytes + size > PAYLOAD_LIMIT))
 		return NULL;
 
+	usage->pools++;
 	pool = dlist_container(Pool, node, dlist_pop_head_node(&cw_shared->free_pools));
 	*pool = (Pool){.key = key, .served_at = cw_monotonic_now()};
 	dlist_init(&pool->waiting);
@@ -75,6 +85,7 @@ leave_pool(Claim *claim)
 		pool->nwaiting--;
 	if (pool->nreserved == 0 && pool->nwaiting == 0)
 	{
+		cw_shared->usage[pool->key.http].pools--;
 		dlist_delete(&pool->node);
 		dlist_push_head(&cw_shared->free_pools, &pool->node);
 	}
@@ -88,12 +99,13 @@ new_claim(Database *database, Pool *pool)
 
 	*claim = (Claim){.token = ((int64) cw_shared->epoch << EPOCH_SHIFT) | (serial & SERIAL_MASK),
 					 .state = CLAIM_RESERVED,
+					 .http = pool->key.http,
 					 .database = database,
 					 .database_id = database->id,
 					 .pool = pool,
 					 .host = pool->key.host,
 					 .started_at = CW_NO_TIME};
-	cw_shared->claims_in_use++;
+	cw_shared->usage[claim->http].claims++;
 	pool->nreserved++;
 	dlist_push_tail(&database->reserved, &claim->node);
 	dlist_push_tail(&database->claims, &claim->database_node);
@@ -101,13 +113,13 @@ new_claim(Database *database, Pool *pool)
 }
 
 Claim *
-cw_claim_reserve(Database *database, PoolKey key, const void *payload)
+cw_claim_reserve(Database *database, PoolKey key, const void *payload, bool only_first)
 {
 	Claim *claim = NULL;
 	Pool *pool;
 
 	cw_lock();
-	if (!dlist_is_empty(&cw_shared->free_claims) && (pool = pool_with_room(key)) != NULL)
+	if ((pool = pool_with_room(key, VARSIZE(payload), only_first)) != NULL)
 		claim = new_claim(database, pool);
 	cw_unlock();
 
@@ -164,9 +176,9 @@ cw_claims_free(Claim **claims, int count)
 		cw_claim_set_payload(claims[i], NULL);
 
 	cw_lock();
-	cw_shared->claims_in_use -= count;
 	for (int i = 0; i < count; i++)
 	{
+		cw_shared->usage[claims[i]->http].claims--;
 		claims[i]->state = CLAIM_FREE;
 		dlist_delete(&claims[i]->node);
 		dlist_delete(&claims[i]->database_node);

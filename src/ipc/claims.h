@@ -16,8 +16,12 @@
 
 /* For the scheduler.  These take the lock themselves. */
 
-/* NULL if there is no room at present.  The caller fills in what identifies the entry. */
-extern Claim *cw_claim_reserve(Database *database, PoolKey key, const void *payload);
+/*
+ * NULL if there is no room at present, or with only_first if it would not be
+ * first in its pool.  The caller fills in what identifies the entry.
+ */
+extern Claim *cw_claim_reserve(Database *database, PoolKey key, const void *payload,
+							   bool only_first);
 extern void cw_claims_publish(Database *database);
 extern int cw_claims_ended(Database *database, Claim **claims, int max);
 extern void cw_claims_free(Claim **claims, int count);

@@ -19,7 +19,7 @@
 
 #define CW_MAX_DATABASES 1024
 #define CW_MAX_POOLS 2048
-#define CW_MAX_CLAIMS 16384
+#define CW_MAX_CLAIMS 16384 /* a power of two */
 #define CW_MESSAGE_SIZE 256
 #define CW_NEVER PG_INT64_MAX
 
@@ -99,6 +99,7 @@ typedef struct Claim
 	ClaimState state;
 	ClaimEnd end;
 	StopReason stop;
+	bool http;
 	bool urgent;
 	Database *database;
 	Pool *pool;		   /* while reserved or waiting */
@@ -159,6 +160,12 @@ typedef struct Slot
 	char error[CW_MESSAGE_SIZE];
 } Slot;
 
+typedef struct Usage
+{
+	int pools;
+	int claims;
+} Usage;
+
 typedef struct Shared
 {
 	LWLock *lock;
@@ -182,7 +189,7 @@ typedef struct Shared
 	dlist_head http_pools;
 	dlist_head free_pools;
 	dlist_head free_claims;
-	int claims_in_use;
+	Usage usage[2]; /* by SQL, and by HTTP */
 
 	Database database_array[CW_MAX_DATABASES];
 	Pool pool_array[CW_MAX_POOLS];
