@@ -171,3 +171,11 @@ def test_a_backfill_refuses_too_many_ticks_and_those_to_come(db):
         db.run("SELECT cron_backfill('j', now(), now() + '1 min')")
     with raises("22023", "until"):
         db.run("SELECT cron_backfill('j', now(), '2001-01-01')")
+
+
+def test_of_many_triggers_under_replace_only_the_last_runs(db):
+    db.run("SELECT cron_schedule('j', '@yearly', 'SELECT 1', concurrency => 'replace')")
+    last = db.one("SELECT max(cron_trigger('j')) FROM generate_series(1, 20000)")
+    settle(db)
+    assert db.column("SELECT run_id FROM cron_runs WHERE status <> 'cancelled'") == [last]
+    assert finished(db, last).status == "succeeded"

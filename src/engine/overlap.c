@@ -112,19 +112,23 @@ replace_runs_before(int64 job_id, int64 run_id)
 	}
 }
 
+static void
+cancel_if_pending(int64 run_id)
+{
+	QueueEntry entry;
+
+	if (cw_queue_get(run_id, 0, &entry) && !cw_queue_is_under_way(&entry) &&
+		cw_entry_withdraw(&entry) == ENTRY_IDLE)
+		cw_entry_cancel(&entry);
+}
+
 void
 cw_cancel_pending_runs(int64 job_id)
 {
 	ListCell *cell;
 
 	foreach(cell, collect_runs(job_id, true))
-	{
-		QueueEntry entry;
-
-		if (cw_queue_get(*(int64 *) lfirst(cell), 0, &entry) && !cw_queue_is_under_way(&entry) &&
-			cw_entry_withdraw(&entry) == ENTRY_IDLE)
-			cw_entry_cancel(&entry);
-	}
+		cancel_if_pending(*(int64 *) lfirst(cell));
 }
 
 static bool
@@ -158,6 +162,22 @@ cw_overlap_add_tick(const Job *job, JobState *state, QueueEntry *entry)
 	}
 }
 
+/* Is a later run waiting, which would replace this one? */
+static bool
+is_outdated(int64 job_id, int64 run_id)
+{
+	RowScan *scan = cw_queue_scan_job(job_id, true);
+	QueueEntry entry;
+	bool found;
+
+	scan->direction = BackwardScanDirection;
+	scan->narrow = true;
+	found =
+		cw_scan_next(scan, &entry) && entry.origin != ORIGIN_SERIES && entry.run.run_id > run_id;
+	cw_scan_end(scan);
+	return found;
+}
+
 /* A user has added one waiting run, or a series of them if run_id is 0. */
 void
 cw_overlap_admit(int64 job_id, int64 run_id)
@@ -165,13 +185,19 @@ cw_overlap_admit(int64 job_id, int64 run_id)
 	QueueEntry entry;
 	JobState state;
 	Job job;
+	bool exists = cw_job_get(job_id, &job);
+	bool replaces = exists && run_id != 0 && job.concurrency == CONCURRENCY_REPLACE;
 
-	if (!cw_job_get(job_id, &job))
+	/* These look at one run only, since there may be thousands more to admit. */
+	if (!exists || (replaces && is_outdated(job_id, run_id)))
 	{
-		cw_cancel_pending_runs(job_id);
+		if (run_id != 0)
+			cancel_if_pending(run_id);
+		else
+			cw_cancel_pending_runs(job_id);
 		return;
 	}
-	if (run_id != 0 && job.concurrency == CONCURRENCY_REPLACE)
+	if (replaces)
 		replace_runs_before(job_id, run_id);
 
 	cw_job_state_load(job_id, &state);
