@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from support.runs import Gate, finished, served, settle, started
 
 LATER = "SELECT cron_enqueue(%s, now() + '1 hour', key => %s)"
@@ -93,3 +95,25 @@ def test_one_transaction_can_set_a_key_many_times(db):
                   "FROM generate_series(1, 5000) n") == 1
     settle(db)
     assert db.column("SELECT result->'first_row' FROM cron_runs") == [{"n": 5000}]
+
+
+@pytest.mark.parametrize("served_first", [False, True])
+def test_a_late_replacement_can_be_dropped_before_it_has_become_a_run(db, served_first):
+    run = db.one("SELECT cron_enqueue('SELECT 1', now() + '500 ms', key => 'k')")
+    other, blocker = db.another(), db.another()
+    with other.transaction():
+        other.run(LATER, "SELECT 2", "k")
+        finished(db, run)
+        blocker.run("BEGIN; LOCK cron_workflow.job_state")
+        blocker.run("SELECT pg_reload_conf()")
+        db.wait_for("SELECT wait_event_type = 'Lock' FROM pg_stat_activity "
+                    "WHERE backend_type = 'cron_workflow scheduler' AND datname = %s", db.name)
+    with other.transaction():
+        assert other.one("SELECT cron_dequeue('k')")
+        assert not other.one("SELECT cron_dequeue('k')")
+        if served_first:
+            blocker.close()
+            served(db)
+    blocker.close()
+    settle(db)
+    assert db.column("SELECT status FROM cron_runs") == ["cancelled", "succeeded"]

@@ -34,25 +34,11 @@ is_unstarted(const QueueEntry *entry)
 	int32 pid;
 
 	if (!cw_queue_is_fresh(entry) || entry->crashes > 0 ||
-		cw_request_cancel_pending(entry->run.run_id))
+		cw_request_cancel_pending(entry->run.run_id) ||
+		(entry->replaces != 0 && cw_request_cancel_pending(entry->replaces)))
 		return false;
 	return entry->claim == 0 || (cw_token_is_of_this_epoch(entry->claim) &&
 								 !cw_claim_started(entry->claim, &started_at, &pid));
-}
-
-static bool
-find_unstarted(Oid owner, const char *key, QueueEntry *entry)
-{
-	bool found = false;
-	RowScan *scan;
-
-	cw_check_name(key, "key");
-	cw_lock_name(owner, NAME_OF_RUN, key);
-	scan = cw_queue_scan_key(owner, key);
-	while (!found && cw_scan_next(scan, entry))
-		found = is_unstarted(entry);
-	cw_scan_end(scan);
-	return found;
 }
 
 /*
@@ -70,10 +56,36 @@ hold_if_own(QueueEntry *entry)
 }
 
 void
-cw_ask_to_cancel(QueueEntry *entry, char *key)
+cw_ask_to_cancel(QueueEntry *entry)
 {
 	hold_if_own(entry);
-	cw_request_cancel(entry->run.run_id, key);
+	cw_request_cancel(entry->run.run_id, InvalidOid, NULL);
+}
+
+/* The run to which a request about this key should be addressed, or 0 if the key is free. */
+static int64
+take_key(Oid owner, const char *key)
+{
+	bool found = false;
+	QueueEntry entry;
+	RowScan *scan;
+	int64 run_id;
+
+	cw_check_name(key, "key");
+	cw_lock_name(owner, NAME_OF_RUN, key);
+	scan = cw_queue_scan_key(owner, key);
+	while (!found && cw_scan_next(scan, &entry))
+		found = is_unstarted(&entry);
+	cw_scan_end(scan);
+	if (found)
+	{
+		hold_if_own(&entry);
+		return entry.run.run_id;
+	}
+
+	/* A replacement that came too late is about to become a run. */
+	run_id = cw_request_replacing(owner, key);
+	return run_id != 0 && !cw_request_cancel_pending(run_id) ? run_id : 0;
 }
 
 int64
@@ -95,21 +107,17 @@ cw_enqueue_run(Jsonb *action, TimestampTz run_at, char *key, Job *options)
 	if (options->starting_deadline != CW_NO_DURATION)
 		expires_at = cw_time_plus(run_at, options->starting_deadline);
 
-	if (key != NULL && find_unstarted(run.owner, key, &entry))
+	if (key != NULL && (run.run_id = take_key(run.owner, key)) != 0)
 	{
-		hold_if_own(&entry);
 		cw_request_init(&request, REQUEST_REPLACE);
 		request.run = run;
-		request.run.run_id = entry.run.run_id;
 		request.expires_at = expires_at;
 		cw_request_insert(&request);
+		return run.run_id;
 	}
-	else
-	{
-		cw_queue_new_run(&run, ORIGIN_REQUEST, &entry);
-		entry.expires_at = expires_at;
-		cw_queue_save(&entry);
-	}
+	cw_queue_new_run(&run, ORIGIN_REQUEST, &entry);
+	entry.expires_at = expires_at;
+	cw_queue_save(&entry);
 	return entry.run.run_id;
 }
 
@@ -135,15 +143,14 @@ cw_enqueue(PG_FUNCTION_ARGS)
 Datum
 cw_dequeue(PG_FUNCTION_ARGS)
 {
-	QueueEntry entry;
+	int64 run_id;
 	char *key;
-	bool found;
 
 	cw_call_begin(fcinfo, CALL_WRITES);
 	key = TextDatumGetCString(cw_required_arg(fcinfo, 0, "key"));
-	found = find_unstarted(GetUserId(), key, &entry);
-	if (found)
-		cw_ask_to_cancel(&entry, key);
+	run_id = take_key(GetUserId(), key);
+	if (run_id != 0)
+		cw_request_cancel(run_id, GetUserId(), key);
 	cw_call_end();
-	PG_RETURN_BOOL(found);
+	PG_RETURN_BOOL(run_id != 0);
 }

@@ -75,7 +75,7 @@ cw_cancel(PG_FUNCTION_ARGS)
 	cw_call_begin(fcinfo, CALL_WRITES);
 	unfinished = find_run(run_id_arg(fcinfo), &found) && !found.finished;
 	if (unfinished)
-		cw_ask_to_cancel(&found.entry, NULL);
+		cw_ask_to_cancel(&found.entry);
 	cw_call_end();
 	PG_RETURN_BOOL(unfinished);
 }
@@ -186,7 +186,10 @@ wait_for_run(int64 run_id, double timeout)
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(scratch);
 		cw_refresh_snapshot();
-		require_run(run_id, &found);
+		if (!find_run(run_id, &found))
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("run " INT64_FORMAT " has finished and is gone", run_id),
+					errhint("Raise keep_successful or keep_failed, so that its job keeps it."));
 	}
 	MemoryContextSwitchTo(caller);
 	return status;

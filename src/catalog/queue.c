@@ -22,6 +22,7 @@ static const Column columns[] = {
 	COLUMN(QueueEntry, step_id, COL_INT4),
 	COLUMN(QueueEntry, lane, COL_INT4),
 	COLUMN(QueueEntry, claim, COL_INT8),
+	COLUMN(QueueEntry, replaces, COL_INT8),
 	COLUMN(QueueEntry, due_at, COL_TIME),
 	COLUMN(QueueEntry, expires_at, COL_TIME),
 	COLUMN(QueueEntry, started_at, COL_TIME),

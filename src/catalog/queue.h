@@ -34,6 +34,7 @@ typedef struct QueueEntry
 	int32 step_id;
 	int32 lane;
 	int64 claim;
+	int64 replaces;
 	TimestampTz due_at;
 	TimestampTz expires_at;
 	TimestampTz started_at;

@@ -55,12 +55,13 @@ cw_request_about_job(RequestVerb verb, int64 job_id, int64 run_id)
 }
 
 void
-cw_request_cancel(int64 run_id, char *key)
+cw_request_cancel(int64 run_id, Oid owner, char *key)
 {
 	Request request;
 
 	cw_request_init(&request, REQUEST_CANCEL);
 	request.run.run_id = run_id;
+	request.run.owner = owner;
 	request.run.key = key;
 	cw_request_insert(&request);
 }
@@ -71,6 +72,21 @@ cw_request_cancel_pending(int64 run_id)
 	return cw_table_find(
 		&cw_request_table, "request_run_idx", 2,
 		(Datum[]){Int64GetDatum(run_id), CStringGetTextDatum(verbs[REQUEST_CANCEL])}, NULL);
+}
+
+int64
+cw_request_replacing(Oid owner, const char *key)
+{
+	RowScan *scan = cw_scan_begin(&cw_request_table, "request_key_idx", 2, 2,
+								  (Datum[]){CStringGetTextDatum(key), ObjectIdGetDatum(owner)});
+	Request request;
+	int64 run_id;
+
+	scan->direction = BackwardScanDirection;
+	scan->narrow = true;
+	run_id = cw_scan_next(scan, &request) ? request.run.run_id : 0;
+	cw_scan_end(scan);
+	return run_id;
 }
 
 RowScan *

@@ -13,7 +13,7 @@ typedef enum RequestVerb
 {
 	REQUEST_JOB_CHANGED, /* run.job_id */
 	REQUEST_ADMIT,		 /* run.job_id has waiting runs; run.run_id if it is just that one */
-	REQUEST_CANCEL,		 /* run.run_id; run.key if it was asked for by key */
+	REQUEST_CANCEL,		 /* run.run_id; run.key and run.owner if it was asked for by key */
 	REQUEST_REPLACE,	 /* run, expires_at */
 	REQUEST_RESUME,		 /* run.run_id, path, payload; run.attempt is the step's id */
 	REQUEST_REASSIGN,	 /* run.owner, new_owner */
@@ -37,10 +37,13 @@ extern Table cw_request_table;
 extern void cw_request_init(Request *request, RequestVerb verb);
 extern void cw_request_insert(Request *request);
 extern void cw_request_about_job(RequestVerb verb, int64 job_id, int64 run_id);
-extern void cw_request_cancel(int64 run_id, char *key);
+extern void cw_request_cancel(int64 run_id, Oid owner, char *key);
 
 /* Has a cancel been asked for that the scheduler has yet to carry out? */
 extern bool cw_request_cancel_pending(int64 run_id);
+
+/* The run that the latest unserved replacement with this key names, or 0. */
+extern int64 cw_request_replacing(Oid owner, const char *key);
 
 extern RowScan *cw_request_scan(int64 from_id);
 

@@ -11,17 +11,6 @@
 #include "ipc/claims.h"
 #include "util/clock.h"
 
-/* A run that started before its replacement committed, and the run made instead. */
-typedef struct Successor
-{
-	int64 run_id;
-	int64 successor;
-} Successor;
-
-/* Of this pass. */
-static Successor successors[CW_BATCH];
-static int nsuccessors;
-
 static void
 job_changed(int64 job_id)
 {
@@ -47,14 +36,23 @@ job_changed(int64 job_id)
 		cw_cancel_pending_runs(job_id);
 }
 
-/* "by_key" is for requests that mean whichever run now has the key. */
+/* A request with a key means the latest run that was made in place of the one it names. */
 static bool
-find_run(int64 run_id, bool by_key, QueueEntry *entry)
+find_run(const Run *named, QueueEntry *entry)
 {
-	for (int i = 0; by_key && i < nsuccessors; i++)
+	int64 run_id = named->run_id;
+
+	if (named->key != NULL)
 	{
-		if (successors[i].run_id == run_id)
-			run_id = successors[i].successor;
+		RowScan *scan = cw_queue_scan_key(named->owner, named->key);
+
+		scan->narrow = true;
+		while (cw_scan_next(scan, entry))
+		{
+			if (entry->replaces == named->run_id)
+				run_id = Max(run_id, entry->run.run_id);
+		}
+		cw_scan_end(scan);
 	}
 	return cw_queue_get(run_id, 0, entry);
 }
@@ -64,7 +62,7 @@ cancel(const Request *request)
 {
 	QueueEntry entry;
 
-	if (!find_run(request->run.run_id, request->run.key != NULL, &entry))
+	if (!find_run(&request->run, &entry))
 		return;
 
 	/* Asking again stops the hooks that the first cancel of a workflow set off. */
@@ -80,7 +78,7 @@ replace(const Request *request)
 {
 	QueueEntry entry;
 
-	if (find_run(request->run.run_id, true, &entry) && cw_queue_is_fresh(&entry) &&
+	if (find_run(&request->run, &entry) && cw_queue_is_fresh(&entry) &&
 		(entry.claim == 0 || cw_claim_of(entry.claim) != NULL) &&
 		cw_entry_withdraw(&entry) == ENTRY_IDLE)
 	{
@@ -95,7 +93,7 @@ replace(const Request *request)
 	else
 	{
 		cw_queue_new_run(&request->run, ORIGIN_REQUEST, &entry);
-		successors[nsuccessors++] = (Successor){request->run.run_id, entry.run.run_id};
+		entry.replaces = request->run.run_id;
 	}
 	entry.expires_at = request->expires_at;
 	cw_queue_save(&entry);
@@ -173,7 +171,6 @@ cw_serve_requests(int64 *from)
 
 	if (*from == CW_NO_REQUEST)
 		return;
-	nsuccessors = 0;
 	scan = cw_scan_row_by_row(cw_request_scan(*from));
 	*from = CW_NO_REQUEST;
 	while (cw_scan_next(scan, &request))

@@ -118,6 +118,7 @@ CREATE INDEX job_state_failing_idx ON cron_workflow.job_state (job_id) WHERE fai
 -- deletes.  Half of each page is left free so that a claim is a HOT update.
 CREATE TABLE cron_workflow.queue (
     claim bigint,
+    replaces bigint,                        -- the run of its key that started too soon
     due_at timestamptz,                     -- NULL for a workflow under way
     expires_at timestamptz,                 -- the starting deadline
     started_at timestamptz,                 -- of the latest attempt on record
@@ -159,6 +160,8 @@ CREATE TABLE cron_workflow.request (
 
 CREATE INDEX request_run_idx ON cron_workflow.request (run_id, verb text_pattern_ops, request_id)
     WHERE verb IN ('cancel', 'replace');
+CREATE INDEX request_key_idx ON cron_workflow.request (key text_pattern_ops, owner, request_id)
+    WHERE verb = 'replace';
 
 -- Finished runs.  A SQL run's own transaction inserts its success here.
 CREATE TABLE cron_workflow.run (
