@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import ROOT
-from support.manual import EXAMPLE_HOST, PAGES, blocks, redirect
+from support.manual import EXAMPLE_HOST, FENCE, PAGES, blocks, redirect
 
 # These pages have tests of their own, which also check what the examples do.
 TESTED_ELSEWHERE = ["pg_cron.md", "recipes.md", "workflows.md"]
@@ -50,11 +50,34 @@ def test_pages_left_to_other_tests_are_read_by_them():
             if page.name in TESTED_ELSEWHERE and f'"docs/{page.name}"' not in tests] == []
 
 
+def test_every_block_names_its_language_so_that_no_sql_is_passed_over():
+    languages = {(page.name, fence[1]) for page in PAGES
+                 for fence in FENCE.finditer(page.read_text())}
+    assert ("README.md", "sql") in languages
+    assert [(page, language) for page, language in sorted(languages)
+            if language != "sql" and (not language or "sql" in language.lower())] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_links_between_pages_lead_somewhere():
-    broken = [f"{page.name}: {link}" for page in PAGES
-              for link in re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", page.read_text())
-              if not (page.parent / link).exists()]
-    assert broken == []
+    broken = []
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md"]:
+        for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)",
+                                       FENCE.sub("", page.read_text())):
+            target = page.parent / path if path else page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                broken.append(f"{page.name}: {path} {anchor}".strip())
+    assert not broken, ", ".join(broken)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md")
+            if f"](docs/{page.name}) |" not in readme] == []
 
 
 def words_of_code(page):
@@ -83,6 +106,16 @@ def test_every_view_and_column_is_documented(db):
                       f"JOIN pg_attribute ON attrelid = v.oid AND attnum > 0 ORDER BY 1, attnum")
     assert ("cron_runs", "status") in columns
     check_documented(columns)
+
+
+def test_all_of_schema_cron_is_documented(db):
+    db.run("CREATE EXTENSION cron_compat")
+    names = db.rows("""SELECT 'cron', proname, unnest(proargnames) FROM pg_proc
+                       WHERE pronamespace = 'cron'::regnamespace
+                       UNION SELECT 'cron', table_name, column_name FROM information_schema.columns
+                       WHERE table_schema = 'cron'""")
+    assert ("cron", "job", "jobname") in names
+    check_documented(names)
 
 
 def test_every_setting_is_documented(db):

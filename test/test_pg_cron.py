@@ -1,11 +1,10 @@
 """cron_compat and cron_import_pg_cron, beside the real pg_cron where it is installed."""
 
-import re
-
 import psycopg
 import pytest
 
 from support import ROOT, raises
+from support.manual import blocks
 
 NEVER_SOON = "0 0 29 2 */7"
 JOBS = "SELECT jobname, schedule, command, database, username, active FROM cron.job ORDER BY jobid"
@@ -280,7 +279,7 @@ def test_an_import_keeps_owner_database_and_flag_and_deactivates_the_originals(p
         assert pg_cron.rows(f"SELECT status, job_id FROM cron_import_pg_cron({dry_run})") == [
             ("ready", None)] * 4
     with pg_cron.transaction(force_rollback=True):
-        import_jobs(pg_cron)
+        assert [row.job_id for row in import_jobs(pg_cron)] == [1, 2, 3, 4]
     assert pg_cron.rows(JOBS) == before and pg_cron.rows("SELECT FROM cron_jobs") == []
     with raises("42501"):
         pg_cron.as_role("Alice B").run("SELECT cron_enqueue('SELECT 1')")
@@ -329,6 +328,16 @@ def test_an_import_leaves_alone_what_would_change_its_meaning_and_says_why(pg_cr
         assert pg_cron.column("SELECT command FROM cron_jobs") == ["SELECT 2"]
 
 
+def test_a_copy_keeps_its_id_unless_that_has_been_given_out(pg_cron):
+    pg_cron.run("""SELECT cron.schedule('@yearly', 'SELECT ' || n) FROM generate_series(1, 9) n;
+                   DELETE FROM cron.job WHERE jobid NOT IN (1, 4, 5, 9);
+                   SELECT cron_schedule('native', '@yearly', 'SELECT 0')""")
+    import_jobs(pg_cron, dry_run=True)
+    assert [(row.jobid, row.job_id) for row in import_jobs(pg_cron)] == [
+        (1, 2), (4, 4), (5, 5), (9, 9)]
+    assert pg_cron.one("SELECT cron_schedule('@yearly', 'SELECT 10')") == 10
+
+
 def test_an_import_takes_the_zone_from_cron_timezone(start_pg_cron):
     db = start_pg_cron({"cron.timezone": "Asia/Tokyo"})
     db.run("SELECT cron.schedule('0 9 29 2 *', 'SELECT 1')")
@@ -346,7 +355,7 @@ def test_an_import_needs_a_superuser_and_pg_cron(db):
 
 def test_the_manuals_steps_move_a_job(pg_cron):
     pg_cron.run("SELECT cron.schedule('old', '@yearly', 'SELECT 1')")
-    for block in re.findall(r"```sql\n(.*?)```", (ROOT / "docs/pg_cron.md").read_text(), re.S):
-        pg_cron.run(block)
+    for block in blocks(ROOT / "docs/pg_cron.md"):
+        pg_cron.run(block.text)
     assert pg_cron.rows("SELECT jobname, active FROM cron.job ORDER BY jobid") == [
         ("old", True), ("refresh", True)]

@@ -128,6 +128,15 @@ BEGIN
     IF NOT has_function_privilege(owner, 'cron_workflow.may_schedule()', 'EXECUTE') THEN
         PERFORM @extschema@.cron_grant(owner::regrole);
     END IF;
+
+    -- The copy gets the original's id if that is yet to be given out.  A dry run must use none
+    -- up, and only a sequence that was altered goes back with a rollback.
+    IF dry_run THEN
+        ALTER SEQUENCE cron_workflow.job_id_seq NO CYCLE;
+    END IF;
+    PERFORM setval('cron_workflow.job_id_seq', job.jobid - 1) FROM cron_workflow.job_id_seq
+    WHERE job.jobid - 1 >= last_value;
+
     job_id := cron_workflow.schedule_as_pg_cron(job.jobname, job.schedule, job.command,
                                                 job.database, owner::regrole);
     IF NOT job.active THEN

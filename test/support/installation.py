@@ -103,8 +103,8 @@ class Installation:
             # A conda server's compiler is beside it, and sees none of the system's libraries.
             env["PATH"] = f"{_ask(self.pg_config, 'bindir')}:{env['PATH']}"
             env["PKG_CONFIG_LIBDIR"] = f"{_ask(self.pg_config, 'libdir')}/pkgconfig"
-        return run("make", "-s", f"PG_CONFIG={self.pg_config}", *arguments, cwd=cwd, env=env,
-                   umask=0o022, show_warnings=True)
+        return run("make", "-s", f"--jobs={os.cpu_count()}", f"PG_CONFIG={self.pg_config}",
+                   *arguments, cwd=cwd, env=env, umask=0o022, show_warnings=True)
 
     def add_server(self) -> None:
         """Put the server around what was installed under destdir, and run initdb once."""
