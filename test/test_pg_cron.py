@@ -308,6 +308,7 @@ def test_an_import_leaves_alone_what_would_change_its_meaning_and_says_why(pg_cr
         "command = 'SELEC 1'": "syntax error", "username = 'gone'": 'role "gone"',
         "database = 'gone'": 'database "gone"', "nodeport = nodeport + 1": "another server",
         "jobname = 'taken'": "already has job",
+        "command = 'Truncate TABLE cron.job_run_details'": "cannot be truncated",
     }
     pg_cron.run("SELECT cron_schedule('taken', '@yearly', 'SELECT 2')")
 

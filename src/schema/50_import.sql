@@ -97,6 +97,8 @@ BEGIN
         AND (SELECT rolsuper FROM pg_roles WHERE oid = owner)
     THEN
         RETURN 'pg_cron does not run it, since cron.enable_superuser_jobs is off';
+    ELSIF job.command ~* '\mtruncate\s+(table\s+)?(only\s+)?"?cron"?\."?job_run_details\M' THEN
+        RETURN 'cron.job_run_details will be a view, which cannot be truncated and prunes itself';
     END IF;
 
     -- An earlier import leaves no trace but the copy, and an inactive original.
