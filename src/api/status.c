@@ -6,9 +6,14 @@
 
 #include "access/htup_details.h"
 #include "access/xlog.h"
+#include "catalog/pg_database.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
+#include "replication/syncrep.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "api/caller.h"
@@ -55,6 +60,37 @@ cw_claim_pid(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32(pid);
 }
 
+/* Schedulers often wait for a standby.  It is a problem only if there is none to answer. */
+static bool
+waits_for_absent_standby(void)
+{
+	SyncRepStandbyData *standbys;
+
+	if (SyncRepConfig == NULL || SyncRepGetCandidateStandbys(&standbys) >= SyncRepConfig->num_sync)
+		return false;
+	foreach_slot(slot)
+	{
+		PGPROC *process = slot->state == SLOT_RUNNING ? BackendPidGetProc(slot->pid) : NULL;
+
+		if (process != NULL && process->syncRepState == SYNC_REP_WAITING)
+			return true;
+	}
+	return false;
+}
+
+static bool
+allows_connections(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	bool allows;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	allows = ((Form_pg_database) GETSTRUCT(tuple))->datallowconn;
+	ReleaseSysCache(tuple);
+	return allows;
+}
+
 static const char *
 engine_problem(void)
 {
@@ -69,6 +105,9 @@ engine_problem(void)
 	if (cw_shared->launcher == NULL)
 		return "The launcher is not running. If it does not start, see the server log, and check "
 			   "that other extensions leave it one of max_worker_processes.";
+	if (waits_for_absent_standby())
+		return "Runs are waiting for a synchronous standby. Bring one back, or change "
+			   "synchronous_standby_names and reload.";
 	if (cw_shared->starved_since != 0 &&
 		cw_monotonic_now() > cw_shared->starved_since + USECS_PER_SEC)
 		return "Runs are waiting because no background worker can be started. Raise "
@@ -120,6 +159,9 @@ read_status(void)
 		status.state = "disabled";
 		status.problem = "Nothing new starts. Set cron_workflow.enabled to on, and reload.";
 	}
+	else if (!allows_connections())
+		status.problem = "Runs are waiting because this database allows no connections. Use ALTER "
+						 "DATABASE to set ALLOW_CONNECTIONS to true.";
 	return status;
 }
 

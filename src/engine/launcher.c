@@ -30,9 +30,11 @@
 /* Between the cancel and the SIGTERM, for code that traps the cancel. */
 #define STOP_GRACE USECS_PER_SEC
 
-/* OIDs, in TopMemoryContext.  The first is sorted. */
-static List *known_databases;
+/* OIDs, in TopMemoryContext. */
+static List *open_databases; /* those that allow connections, sorted */
 static List *unvisited_databases;
+
+static int64 list_again_at;
 
 void
 cw_launcher_register(void)
@@ -44,8 +46,9 @@ cw_launcher_register(void)
 	RegisterBackgroundWorker(&worker);
 }
 
+/* Returns those that allow connections, and adds the others to *closed. */
 static List *
-list_databases(void)
+list_databases(List **closed)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	List *databases = NIL;
@@ -60,9 +63,10 @@ list_databases(void)
 	{
 		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
 		MemoryContext inner = MemoryContextSwitchTo(TopMemoryContext);
+		List **list = database->datallowconn ? &databases : closed;
 
-		if (database->datallowconn && !database_is_invalid_form(database))
-			databases = lappend_oid(databases, database->oid);
+		if (!database_is_invalid_form(database))
+			*list = lappend_oid(*list, database->oid);
 		MemoryContextSwitchTo(inner);
 	}
 	table_endscan(scan);
@@ -92,6 +96,7 @@ find_new_and_dropped_databases(void)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	List *entries = NIL;
+	List *closed = NIL;
 	List *databases;
 	ListCell *cell;
 	dlist_iter iter;
@@ -102,22 +107,30 @@ find_new_and_dropped_databases(void)
 		entries = lappend(entries, dlist_container(Database, node, iter.cur));
 	cw_unlock();
 
-	databases = list_databases();
+	databases = list_databases(&closed);
+	cw_staffing_keep_out_of(closed);
 
 	cw_lock();
 	foreach(cell, entries)
-		((Database *) lfirst(cell))->gone |= !is_among(((Database *) lfirst(cell))->id, databases);
+	{
+		Database *entry = lfirst(cell);
+
+		entry->gone |= !is_among(entry->id, databases) && !list_member_oid(closed, entry->id);
+	}
 	cw_unlock();
 
 	MemoryContextSwitchTo(TopMemoryContext);
 	foreach(cell, databases)
 	{
-		if (!is_among(lfirst_oid(cell), known_databases))
+		if (!is_among(lfirst_oid(cell), open_databases))
 			unvisited_databases = lappend_oid(unvisited_databases, lfirst_oid(cell));
 	}
 	MemoryContextSwitchTo(caller);
-	list_free(known_databases);
-	known_databases = databases;
+	list_free(open_databases);
+	open_databases = databases;
+
+	/* No hook tells of a change that a prepared transaction commits. */
+	list_again_at = cw_monotonic_now() + cw_poll_interval * CW_MSEC;
 }
 
 static void
@@ -128,7 +141,7 @@ plan_visits(void)
 	{
 		Oid id = llast_oid(unvisited_databases);
 
-		if (is_among(id, known_databases))
+		if (is_among(id, open_databases))
 		{
 			Database *database = cw_database_add(id);
 
@@ -261,12 +274,12 @@ cw_launcher_main(Datum argument)
 		if (cw_process_catch_up())
 			apply_settings();
 		cw_staffing_reap();
-		if (cw_shared->databases_changed)
+		if (cw_shared->databases_changed || cw_monotonic_now() >= list_again_at)
 			find_new_and_dropped_databases();
 		release_gone_databases();
 		plan_visits();
 		look_at = stop_runs(cw_staffing_adjust(&again));
 		if (!again)
-			cw_process_sleep(look_at);
+			cw_process_sleep(Min(look_at, list_again_at));
 	}
 }

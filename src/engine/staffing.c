@@ -39,6 +39,9 @@ typedef struct Need
 /* By slot.  NULL for a process that an earlier launcher started. */
 static BackgroundWorkerHandle **handles;
 
+/* OIDs of those that allow no connections. */
+static List *closed_databases;
+
 static int64 now;
 static int64 look_at;
 static int64 sql_retry_at;
@@ -59,12 +62,39 @@ cw_staffing_init(void)
 }
 
 static void
+ask_to_leave(Slot *slot)
+{
+	slot->leave_at = now;
+	if (slot->latch != NULL)
+		SetLatch(slot->latch);
+}
+
+void
+cw_staffing_keep_out_of(List *databases)
+{
+	list_free(closed_databases);
+	closed_databases = databases;
+
+	cw_lock();
+	foreach_slot(slot)
+	{
+		if (slot->state != SLOT_FREE && slot->kind == SLOT_SCHEDULER &&
+			list_member_oid(closed_databases, slot->database))
+			ask_to_leave(slot);
+	}
+	cw_unlock();
+}
+
+static void
 look_again_at(int64 instant)
 {
 	look_at = Min(look_at, instant);
 }
 
-/* No process could log in for this pool, so none of its claims can ever start. */
+/*
+ * No process could log in for this pool, so its claims fail.  If the database
+ * allows no connections, its own runs are put back to wait until it does.
+ */
 static void
 refuse_pool(const Slot *slot)
 {
@@ -72,13 +102,16 @@ refuse_pool(const Slot *slot)
 	ErrorData error = {.sqlerrcode = slot->sqlerrcode, .message = pstrdup(slot->error)};
 	Outcome outcome = cw_outcome_from_error(&error);
 	bytea *packed = cw_outcome_pack(&outcome);
+	bool closed = slot->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
 	Pool *pool;
 
 	while ((pool = cw_pool_find(key)) != NULL && pool->nwaiting > 0)
 	{
 		Claim *claim = cw_claim_take(pool, unconstify(Slot *, slot));
 
-		if (claim != NULL)
+		if (claim != NULL && closed && claim->database_id == slot->database)
+			cw_claim_end(claim, END_UNSTARTED);
+		else if (claim != NULL)
 		{
 			cw_claim_set_payload(claim, packed);
 			cw_claim_end(claim, END_OUTCOME);
@@ -200,7 +233,7 @@ scheduler_need(bool workers_wanted)
 		if (due > now)
 			look_again_at(due);
 		else if ((best == NULL || database->served_at < best->served_at) &&
-				 can_connect(database->id))
+				 !list_member_oid(closed_databases, database->id) && can_connect(database->id))
 			best = database;
 	}
 	return (Need){best != NULL, SLOT_SCHEDULER, best != NULL ? best->id : InvalidOid};
@@ -324,10 +357,7 @@ make_room(SlotKind for_kind, bool among_sql)
 			victim = slot;
 	}
 	if (victim != NULL)
-	{
-		victim->leave_at = now;
-		SetLatch(victim->latch);
-	}
+		ask_to_leave(victim);
 }
 
 /* True if it started the process. */

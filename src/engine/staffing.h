@@ -5,7 +5,12 @@
 #ifndef CW_STAFFING_H
 #define CW_STAFFING_H
 
+#include "nodes/pg_list.h"
+
 extern void cw_staffing_init(void);
+
+/* These databases, and no others, are to have no scheduler.  Keeps the list of OIDs. */
+extern void cw_staffing_keep_out_of(List *databases);
 
 /* Frees the slots of processes that have gone. */
 extern void cw_staffing_reap(void);
