@@ -7,7 +7,6 @@
 #include "commands/defrem.h"
 #include "nodes/value.h"
 #include "parser/parser.h"
-#include "parser/scansup.h"
 #include "utils/varlena.h"
 
 #include "action/action.h"
@@ -22,23 +21,47 @@ static const char *const sql_fields[] = {"command",	 "params", "settings",
 										 "database", "server", NULL};
 static const char *const call_fields[] = {"routine", "args", NULL};
 
-/* Splits a name as SQL would.  People add "()" out of habit, so that is let pass. */
+/* Returns where "(", ")" or ";" first stands outside double quotes, or else the end. */
+static const char *
+end_of_name(const char *routine)
+{
+	bool quoted = false;
+
+	for (; *routine != '\0' && (quoted || strchr("();", *routine) == NULL); routine++)
+		quoted ^= *routine == '"';
+	return routine;
+}
+
+/* People add "()" or ";" to a name out of habit. */
+static bool
+is_empty_call(const char *rest)
+{
+	const char *spaces = " \t\r\n\f";
+
+	if (*rest == '(')
+	{
+		rest += 1 + strspn(rest + 1, spaces);
+		if (*rest++ != ')')
+			return false;
+		rest += strspn(rest, spaces);
+	}
+	if (*rest == ';')
+		rest++;
+	return rest[strspn(rest, spaces)] == '\0';
+}
+
+/* Splits a name as SQL would. */
 static List *
 read_routine(const char *routine)
 {
-	char *copy = pstrdup(routine);
-	size_t length = strlen(copy);
+	const char *end = end_of_name(routine);
 	List *names = NIL;
 	List *parts;
 	ListCell *cell;
 
-	while (length > 0 && scanner_isspace(copy[length - 1]))
-		length--;
-	if (length > 2 && strncmp(copy + length - 2, "()", 2) == 0)
-		length -= 2;
-	copy[length] = '\0';
-
-	if (!SplitIdentifierString(copy, '.', &parts) || parts == NIL || list_length(parts) > 3)
+	if (!is_empty_call(end) ||
+		!SplitIdentifierString(pnstrdup(routine, end - routine), '.', &parts) || parts == NIL ||
+		list_length(parts) > 3)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("routine \"%s\" is not a valid name", routine),
 				errhint("Give the name alone, and the arguments as args."));

@@ -12,8 +12,10 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/dbcommands.h"
 #include "funcapi.h"
 #include "lib/stringinfo.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -139,6 +141,17 @@ score(FuncCandidateList candidate, const Arguments *arguments)
 	return sum;
 }
 
+/* PostgreSQL's own error for this would not name the routine. */
+static void
+check_database(List *routine)
+{
+	if (list_length(routine) == 3 &&
+		get_database_oid(strVal(linitial(routine)), true) != MyDatabaseId)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("routine \"%s\" is not in this database", NameListToString(routine)),
+				errhint("Use cron_sql(), which takes a database."));
+}
+
 static void
 require_name(List *routine)
 {
@@ -150,7 +163,10 @@ require_name(List *routine)
 void
 cw_call_check_name(Jsonb *action)
 {
-	require_name(cw_sql_action_read(action).routine);
+	List *routine = cw_sql_action_read(action).routine;
+
+	check_database(routine);
+	require_name(routine);
 }
 
 static void
@@ -247,6 +263,19 @@ add_output_arguments(List *texts, HeapTuple procedure, bool named)
 	return texts;
 }
 
+static void
+check_callable(Form_pg_proc proc)
+{
+	if (isAnyTempNamespace(proc->pronamespace))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("routine \"pg_temp.%s\" is temporary", NameStr(proc->proname)),
+				errdetail("A run has a session of its own."));
+	if (proc->prokind != PROKIND_FUNCTION && proc->prokind != PROKIND_PROCEDURE)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("routine \"%s\" is an aggregate or window function", NameStr(proc->proname)),
+				errhint("Use it in a query, with cron_sql()."));
+}
+
 static char *
 build_command(FuncCandidateList routine, const Arguments *arguments)
 {
@@ -259,6 +288,7 @@ build_command(FuncCandidateList routine, const Arguments *arguments)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", routine->oid);
 	proc = (Form_pg_proc) GETSTRUCT(tuple);
+	check_callable(proc);
 
 	initStringInfo(&command);
 	if (proc->prokind == PROKIND_PROCEDURE)
@@ -298,6 +328,7 @@ cw_call_as_sql(SqlAction *call)
 {
 	Arguments arguments;
 
+	check_database(call->routine);
 	read_arguments(call->args, &arguments);
 	call->command = build_command(choose_routine(call->routine, &arguments), &arguments);
 	call->params = cw_json_is_object(call->args) ? values_as_array(&arguments) : call->args;
