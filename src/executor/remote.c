@@ -234,7 +234,10 @@ parameter_text(JsonbValue *value, Oid type)
 	const char *type_name;
 	const char *type_oid;
 
-	if (value->type != jbvBinary || type == JSONOID || type == JSONBOID || type == TEXTOID)
+	/* A type of the server's own may be a domain over JSON, in which a string keeps its quotes. */
+	if (value->type == jbvString && type >= FirstGenbkiObjectId)
+		text = cw_param_text(value, JSONBOID);
+	else if (value->type != jbvBinary || type == JSONOID || type == JSONBOID || type == TEXTOID)
 		return text;
 	type_oid = psprintf("%u", type);
 	type_name = ask("SELECT pg_catalog.format_type($1, -1)", 1, &type_oid);
