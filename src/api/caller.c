@@ -37,10 +37,11 @@ void
 cw_call_begin(FunctionCallInfo fcinfo, CallKind kind)
 {
 	if (cw_shared == NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cron_workflow is not preloaded, so nothing could run"),
-				errhint("Add shared_preload_libraries = 'cron_workflow' to postgresql.conf, and "
-						"restart the server."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cron_workflow is not preloaded, so nothing could run"),
+			errhint("Add shared_preload_libraries = 'cron_workflow' to postgresql.conf, keeping "
+					"any libraries that are listed already, and restart the server."));
 	if (kind != CALL_READS && XactReadOnly)
 		PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
 

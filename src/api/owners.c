@@ -129,6 +129,9 @@ cw_reassign(PG_FUNCTION_ARGS)
 	cw_request_init(&request, REQUEST_REASSIGN);
 	request.run.owner = DatumGetObjectId(cw_required_arg(fcinfo, 0, "old_role"));
 	request.new_owner = DatumGetObjectId(cw_required_arg(fcinfo, 1, "new_role"));
+	if (GetUserNameFromId(request.new_owner, true) == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("new_role is not an existing role"));
 	cw_caller_must_manage(request.run.owner);
 	cw_caller_must_manage(request.new_owner);
 	cw_rights_check(request.new_owner, ACTION_WORKFLOW);
@@ -136,6 +139,7 @@ cw_reassign(PG_FUNCTION_ARGS)
 	if (request.run.owner != request.new_owner)
 	{
 		request.run.run_id = first_unfinished_run_id();
+		request.run.failed_run_id = cw_new_run_id(); /* later runs stay with the old role */
 		reassign_jobs(request.run.owner, request.new_owner);
 		cw_secret_reassign(request.run.owner, request.new_owner);
 		cw_history_reassign(request.run.owner, request.new_owner, 0, true);

@@ -12,17 +12,18 @@ DECLARE
             RAISE invalid_parameter_value USING MESSAGE = 'role must be an existing role';
         END IF;
     $checks$;
-    template CONSTANT text := 'CREATE FUNCTION @extschema@.%s RETURNS void LANGUAGE plpgsql '
+    template CONSTANT text := 'CREATE FUNCTION %s.%s RETURNS void LANGUAGE plpgsql '
                               'SET search_path = pg_catalog, pg_temp AS %L';
 BEGIN
-    EXECUTE pg_catalog.format(template, 'cron_grant(role regrole, http boolean DEFAULT false)',
+    EXECUTE pg_catalog.format(template, '@extschema@',
+        'cron_grant(role regrole, http boolean DEFAULT false)',
         pg_catalog.concat('BEGIN', checks, $body$
         EXECUTE format('GRANT EXECUTE ON FUNCTION cron_workflow.may_schedule() TO %s', role);
         IF http THEN
             EXECUTE format('GRANT EXECUTE ON FUNCTION cron_workflow.may_send_http() TO %s', role);
         END IF;
         END $body$));
-    EXECUTE pg_catalog.format(template, 'cron_revoke(role regrole)',
+    EXECUTE pg_catalog.format(template, '@extschema@', 'cron_revoke(role regrole)',
         pg_catalog.concat('BEGIN', checks, $body$
         EXECUTE format('REVOKE EXECUTE ON FUNCTION cron_workflow.may_schedule(), '
                        'cron_workflow.may_send_http() FROM %s', role);

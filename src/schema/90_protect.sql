@@ -47,6 +47,17 @@ BEGIN
         END IF;
     END LOOP;
 
+    -- The internal schema, if this script created it.
+    FOR grantee IN
+        SELECT DISTINCT CASE WHEN a.grantee = 0::pg_catalog.oid THEN 'PUBLIC'
+                             ELSE a.grantee::pg_catalog.regrole::text END
+        FROM pg_catalog.pg_namespace n, pg_catalog.aclexplode(n.nspacl) a, pg_catalog.pg_extension e
+        WHERE n.nspname = 'cron_workflow' AND e.extname = 'cron_workflow'
+          AND e.extnamespace <> n.oid AND a.grantee <> n.nspowner
+    LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON SCHEMA cron_workflow FROM %s', grantee);
+    END LOOP;
+
     FOR relation IN
         SELECT DISTINCT p.oid::pg_catalog.regprocedure AS name,
                CASE WHEN a.grantee = 0::pg_catalog.oid THEN 'PUBLIC'
