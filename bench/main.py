@@ -4,6 +4,7 @@ The report takes in every row that the output directory has results for, so rows
 """
 
 import argparse
+import signal
 import sys
 import time
 import traceback
@@ -44,6 +45,9 @@ def measure(lab: Lab, rows: list[Row], directory: Path) -> list[str]:
         results.forget(directory, row)
         if row.watch:
             row.watch(lab)
+    for row in rows:
+        if row.tune_peer:
+            found[row.name].peer = str(lab.shared(row.tune_peer))
     while turns:
         row, start = take_next(turns), time.time()
         try:
@@ -91,6 +95,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to stop the servers
     suffix = "" if arguments.scale == 1 else f"-{arguments.scale:g}"
     directory = arguments.output or ROOT / f"build/bench{suffix}"
     directory.mkdir(parents=True, exist_ok=True)

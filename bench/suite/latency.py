@@ -10,12 +10,13 @@ from .lab import Lab
 from .queues import Queue, Tuning
 from .row import Ratio, Row, Sample
 from .timing import require_effects
+from .tuning import best
 
 RUNS = 800
 WARM_UP = 200
 PAUSE = (0.005, 0.010)  # varied, so as not to fall in step with any timer
 
-FOR_LATENCY = Tuning(processes=1, concurrency=1, local_queue=0)
+CANDIDATES = [Tuning(1, 1, 0), Tuning(1, 4, 0), Tuning(1, 4, 500), Tuning(1, 24, 500, 20)]
 
 
 def milliseconds(lab: Lab, contender: AbstractContextManager[Queue]) -> tuple[float, float]:
@@ -35,10 +36,18 @@ def milliseconds(lab: Lab, contender: AbstractContextManager[Queue]) -> tuple[fl
     return statistics.median(waits), statistics.quantiles(waits, n=100, method="inclusive")[98]
 
 
+def _peer_median(lab: Lab, tuning: Tuning) -> float:
+    return milliseconds(lab, queues.graphile(lab, tuning))[0]
+
+
+def _tune(lab: Lab) -> Tuning:
+    return best(lab, CANDIDATES, _peer_median, "ms", lower_is_better=True)
+
+
 def measure(lab: Lab) -> Sample:
     sample = {}
     for name, contender in (("cron_workflow", queues.ours(lab, queues.insert_action())),
-                            ("Graphile Worker", queues.graphile(lab, FOR_LATENCY))):
+                            ("Graphile Worker", queues.graphile(lab, lab.shared(_tune)))):
         sample[name], sample[f"{name}, p99"] = milliseconds(lab, contender)
     return sample
 
@@ -47,4 +56,4 @@ LATENCY = Row("latency", measure, [
     Ratio("Enqueue to effect, median", "ms", "cron_workflow", "Graphile Worker", 0.5, 0.25,
           lower_is_better=True),
     Ratio("Enqueue to effect, p99", "ms", "cron_workflow, p99", "Graphile Worker, p99", 1,
-          lower_is_better=True)])
+          lower_is_better=True)], tune_peer=_tune)

@@ -41,7 +41,7 @@ def receiver(lab: Lab, count: int) -> Iterator[str]:
     port = Port()
     (directory / "nginx.conf").write_text(CONFIGURATION.format(port=port.number))
     with subprocess.Popen(["/usr/sbin/nginx", "-p", directory, "-c", "nginx.conf", "-e", "stderr"],
-                          **server_account()) as nginx:
+                          start_new_session=True, **server_account()) as nginx:
         try:
             wait_for(lambda: _listens(port.number), what="nginx")
             yield f"http://127.0.0.1:{port.number}/"

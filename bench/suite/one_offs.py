@@ -8,12 +8,15 @@ from .lab import Lab
 from .queues import Queue, Tuning
 from .row import Ratio, Row, Sample
 from .timing import rate_until_done, require_effects
+from .tuning import best
 
 RUNS = 30_000
 WARM_UP = 3_000  # for Node's compiler, and the connections
 
-FOR_SQL = Tuning(processes=1, concurrency=24, local_queue=500)
-FOR_HTTP = Tuning(processes=1, concurrency=64, local_queue=500)
+FOR_SQL = [Tuning(1, 24, 500), Tuning(1, 48, 500), Tuning(1, 24, 2000, 20),
+           Tuning(1, 48, 2000, 20), Tuning(2, 24, 1000, 20)]
+FOR_HTTP = [Tuning(1, 64, 500), Tuning(1, 24, 2000, 20), Tuning(1, 64, 2000, 20),
+            Tuning(2, 32, 1000, 20)]
 
 
 def _burst(queue: Queue, first: int, last: int) -> float:
@@ -50,22 +53,36 @@ def http_rate(lab: Lab, tuning: Tuning | None) -> float:
         return _warm_rate(lab, queue)
 
 
+def _peer_sql_rate(lab: Lab, tuning: Tuning) -> float:
+    return sql_rate(lab, queues.graphile(lab, tuning))
+
+
+def _tune_for_sql(lab: Lab) -> Tuning:
+    return best(lab, FOR_SQL, _peer_sql_rate, "SQL runs/s")
+
+
+def _tune_for_http(lab: Lab) -> Tuning:
+    return best(lab, FOR_HTTP, http_rate, "HTTP runs/s")
+
+
 def measure_sql(lab: Lab) -> Sample:
     unflushed = queues.insert_action("""'{"synchronous_commit": "off"}'""")
     return {"cron_workflow": sql_rate(lab, queues.ours(lab, queues.insert_action())),
-            "Graphile Worker": sql_rate(lab, queues.graphile(lab, FOR_SQL)),
+            "Graphile Worker": _peer_sql_rate(lab, lab.shared(_tune_for_sql)),
             "synchronous_commit off": sql_rate(lab, queues.ours(lab, unflushed)),
             "bare insert, 8 clients": pgbench.bare_insert_rate(lab, clients=8)}
 
 
 def measure_http(lab: Lab) -> Sample:
-    return {"cron_workflow": http_rate(lab, None), "Graphile Worker": http_rate(lab, FOR_HTTP)}
+    return {"cron_workflow": http_rate(lab, None),
+            "Graphile Worker": http_rate(lab, lab.shared(_tune_for_http))}
 
 
 SQL = Row("sql", measure_sql, [
     Ratio("30,000 one-off SQL runs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 2),
     Ratio("The same, against the ceiling", "runs/s", "cron_workflow", "bare insert, 8 clients"),
     Ratio("The same with `synchronous_commit = off` in `settings`", "runs/s",
-          "synchronous_commit off", "cron_workflow")])
+          "synchronous_commit off", "cron_workflow")], tune_peer=_tune_for_sql)
 HTTP = Row("http", measure_http, [
-    Ratio("30,000 one-off HTTP POSTs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 3)])
+    Ratio("30,000 one-off HTTP POSTs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 3)],
+    tune_peer=_tune_for_http)

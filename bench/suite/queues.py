@@ -50,6 +50,11 @@ class Tuning:
     local_queue: int
     complete_delay: int = 0  # milliseconds
 
+    def __str__(self) -> str:
+        batching = (f"localQueue {self.local_queue}, completeJobBatchDelay {self.complete_delay}"
+                    if self.local_queue else "no batching")
+        return f"Graphile Worker with {self.processes} × {self.concurrency} at once, {batching}"
+
     def options(self) -> dict[str, object]:
         options = {"concurrentJobs": self.concurrency, "maxPoolSize": self.concurrency + 4}
         batching = {"localQueue": {"size": self.local_queue},
@@ -62,8 +67,10 @@ def _graphile_process(db: Session, tuning: Tuning) -> Iterator[None]:
     url = f"postgres://postgres@/postgres?host={db.cluster.directory}&port={db.cluster.port}"
     environment = {"PATH": os.environ["PATH"], "NODE_PATH": f"{ROOT}/build/graphile/node_modules",
                    "NODE_ENV": "production", "NO_LOG_SUCCESS": "1"}
+    # Linux may share the processors out by session, and each server process has its own.
     with subprocess.Popen(["node", ROOT / "bench/graphile/worker.js", url,
-                           json.dumps(tuning.options())], env=environment) as process:
+                           json.dumps(tuning.options())], env=environment,
+                          start_new_session=True) as process:
         try:
             yield
         finally:

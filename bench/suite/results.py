@@ -19,6 +19,7 @@ from .row import Ratio, Row, Sample
 class Result:
     conditions: str
     samples: list[Sample]
+    peer: str = ""
 
     def values(self, name: str) -> list[float]:
         return [sample[name] for sample in self.samples]

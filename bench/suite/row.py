@@ -35,3 +35,4 @@ class Row:
     repeats: int = REPEATS
     on_the_minute: bool = False  # it begins by waiting for the next one
     watch: Callable[[Lab], object] | None = None  # goes on beside other rows, and is read last
+    tune_peer: Callable[[Lab], object] | None = None  # its choice is shared, and reported

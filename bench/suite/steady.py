@@ -76,7 +76,7 @@ def measure(lab: Lab, hold_snapshot: bool) -> Sample:
             **{f"tables and indexes, MB@{n}": size for n, size in sizes.items()}}
 
 
-PRUNED = Ratio("Its history at the end", "runs", "kept", "finished")
+PRUNED = Ratio("What pruning left of its history", "runs", "kept", "finished")
 
 STEADY = Row("steady", partial(measure, hold_snapshot=False), [
     Ratio("Ten minutes of steady load", "runs/s", "last minute", "first minute", 0.8, 0.95),

@@ -57,7 +57,9 @@ def _conditions(results: Results) -> str:
     rows = defaultdict(list)
     for row, result in results:
         rows[result.conditions].append(f"`{row.name}` × {len(result.samples)}")
-    return "\n".join(f"- {', '.join(names)}: {text}" for text, names in rows.items())
+    return "\n".join([*(f"- {', '.join(names)}: {text}" for text, names in rows.items()),
+                      *(f"- `{row.name}`, the best of the settings tried: {result.peer}"
+                        for row, result in results if result.peer)])
 
 
 def markdown(results: Results) -> str:

@@ -1,24 +1,40 @@
 """Many jobs on one tick, beside pg_cron.  Both get the same commands, a different one each."""
 
 import time
+from dataclasses import dataclass
 
 from support import Session
 
-from .lab import Lab, require
+from .lab import Lab, connect, require
 from .queues import UNFINISHED
 from .row import Ratio, Row, Sample
 from .timing import rate_until_done, require_effects
+from .tuning import best
 
 OUR_JOBS = 30_000
 PG_CRON_JOBS = 2_000
 COMMAND = "format('INSERT INTO effect VALUES (%%s)', n)"
 
-PG_CRON_SETTINGS = {
-    "cron.use_background_workers": "on",
-    "cron.max_running_jobs": 32,
-    "cron.log_statement": "off",
-}
 PG_CRON_SET_UP = 3  # seconds
+
+
+@dataclass(frozen=True)
+class Tuning:
+    background_workers: bool
+    running_jobs: int
+
+    def __str__(self) -> str:
+        mode = "background workers" if self.background_workers else "connections"
+        return f"pg_cron with {self.running_jobs} {mode}"
+
+    def settings(self) -> dict[str, object]:
+        return {"cron.use_background_workers": self.background_workers,
+                "cron.max_running_jobs": self.running_jobs,
+                "cron.log_statement": False}
+
+
+CANDIDATES = [Tuning(True, 4), Tuning(True, 8), Tuning(True, 16), Tuning(True, 32),
+              Tuning(False, 32)]
 
 
 def _get_ready(db: Session, due: float) -> None:
@@ -27,17 +43,40 @@ def _get_ready(db: Session, due: float) -> None:
     require(time.time() < due, "the tick came before the jobs were ready")
 
 
+def _schedule_in_pg_cron(db: Session, count: int, schedule: str) -> None:
+    db.run(f"SELECT count(cron.schedule(%s, {COMMAND})) FROM generate_series(1, %s) n",
+           schedule, count)
+
+
+def _await_pg_cron(db: Session, count: int, due: float) -> float:
+    rate = rate_until_done(db, due, count, f"SELECT {count} - count(*) "
+                           "FROM cron.job_run_details WHERE status = 'succeeded'")
+    require_effects(db, count)
+    return rate
+
+
+def _trial(lab: Lab, tuning: Tuning) -> float:
+    """Jobs that run as the server starts need not wait for the minute."""
+    count = lab.count(PG_CRON_JOBS)
+    with lab.server("pg_cron", tuning.settings()) as db:
+        _schedule_in_pg_cron(db, count, "0 0 30 2 *")
+        db.run("ALTER TABLE cron.job DISABLE TRIGGER ALL")  # so that it does not hear of this
+        db.run("UPDATE cron.job SET schedule = '@reboot'")
+        db.cluster.restart()
+        return _await_pg_cron(connect(db.cluster), count, time.time())
+
+
+def _tune(lab: Lab) -> Tuning:
+    return best(lab, CANDIDATES, _trial, "runs/s")
+
+
 def pg_cron_rate(lab: Lab) -> float:
     count = lab.count(PG_CRON_JOBS)
-    with lab.server("pg_cron", PG_CRON_SETTINGS) as db:
+    with lab.server("pg_cron", lab.shared(_tune).settings()) as db:
         due = (time.time() + PG_CRON_SET_UP) // 60 * 60 + 60
-        db.run(f"SELECT count(cron.schedule(%s, {COMMAND})) FROM generate_series(1, %s) n",
-               f"{time.gmtime(due).tm_min} * * * *", count)
+        _schedule_in_pg_cron(db, count, f"{time.gmtime(due).tm_min} * * * *")
         _get_ready(db, due)
-        rate = rate_until_done(db, due, count, f"SELECT {count} - count(*) "
-                               "FROM cron.job_run_details WHERE status = 'succeeded'")
-        require_effects(db, count)
-    return rate
+        return _await_pg_cron(db, count, due)
 
 
 def _schedule(db: Session, count: int, due: float) -> None:
@@ -70,4 +109,4 @@ def measure(lab: Lab) -> Sample:
 
 TICK = Row("tick", measure, [
     Ratio("30,000 jobs on one tick (pg_cron gets 2,000)", "runs/s", "cron_workflow", "pg_cron",
-          35, 50)], on_the_minute=True)
+          35, 50)], on_the_minute=True, tune_peer=_tune)
