@@ -4,6 +4,8 @@ import base64
 import hmac
 import html
 import json
+import random
+import re
 import socket
 from urllib.parse import quote, quote_plus
 
@@ -96,6 +98,28 @@ def test_an_echo_is_masked_in_json_in_bytes_and_where_the_body_is_cut(db, http):
     assert base64.b64decode(result(b"\0" + AWKWARD.encode())["body_base64"]) == b"\0***"
     db.cluster.configure({"cron_workflow.http_max_response": "20B"})
     assert result("token: " + AWKWARD)["body"] == "token: ***"
+
+
+def test_every_byte_of_secrets_that_overlap_is_masked_and_no_other(db, http):
+    rng = random.Random(7)
+    for _ in range(20):
+        lengths = rng.choices(range(2, 9), k=rng.randint(1, 9))
+        values = ["".join(rng.choices("xyz", k=length)) for length in lengths]
+        store(db, **{f"S{n}": value for n, value in enumerate(values)})
+        body = "".join(rng.choices([*"xyz", *values], k=200))
+        hidden = {start + n for value in values for start in range(len(body))
+                  if body.startswith(value, start) for n in range(len(value))}
+        masked = "".join("*" if n in hidden else letter for n, letter in enumerate(body))
+        run = send(db, http.route("/", Response(200, body)),
+                   headers={f"X-{n}": f"{{{{secrets.S{n}}}}}" for n in range(len(values))})
+        assert run.result["body"] == re.sub(r"\*+", "***", masked)
+
+
+def test_many_large_responses_are_all_masked(db, http):
+    store(db, A="tok_51d0a7c2")
+    url = http.route("/", Response(200, "." * 50_000 + "tok%5F51d0a7c2"))
+    runs = [enqueue(db, url, headers={"X-A": "{{secrets.A}}"}) for _ in range(40)]
+    assert {finished(db, run).result["body"] for run in runs} == {"." * 50_000 + "***"}
 
 
 def test_no_error_or_log_line_gives_a_secret_away(db, http):

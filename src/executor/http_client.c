@@ -25,10 +25,14 @@
 
 #define MAX_IDLE_HANDLES 256
 
+/* Masking this much takes a few milliseconds at worst. */
+#define QUICKLY_MASKED (16 * 1024)
+
 static CURLM *multi;
 static HttpCallback report;
 static int capacity;
 static dlist_head ended = DLIST_STATIC_INIT(ended);
+static dlist_head ended_large = DLIST_STATIC_INIT(ended_large); /* and slow to mask */
 
 static CURL *idle_handles[MAX_IDLE_HANDLES];
 static int idle_count;
@@ -70,6 +74,16 @@ cw_http_capacity(void)
 	return capacity;
 }
 
+static bool
+is_slow_to_mask(const HttpTransfer *transfer)
+{
+	int secrets = transfer->request.secrets.length;
+
+	return secrets > 0 &&
+		   secrets + transfer->response.headers.length + transfer->response.body.length >
+			   QUICKLY_MASKED;
+}
+
 static void
 run_or_end(HttpTransfer *transfer, bool run)
 {
@@ -78,7 +92,7 @@ run_or_end(HttpTransfer *transfer, bool run)
 	if (!run)
 	{
 		transfer->ended = true;
-		dlist_push_tail(&ended, &transfer->link);
+		dlist_push_tail(is_slow_to_mask(transfer) ? &ended_large : &ended, &transfer->link);
 		return;
 	}
 	code = curl_multi_add_handle(multi, transfer->easy);
@@ -156,22 +170,30 @@ collect_exchanges(void)
 	}
 }
 
+/* The callback may start and abort other transfers. */
+static void
+report_first(dlist_head *transfers)
+{
+	HttpTransfer *transfer = dlist_container(HttpTransfer, link, dlist_pop_head_node(transfers));
+	MemoryContext caller = MemoryContextSwitchTo(transfer->context);
+	bytea *response = cw_transfer_response(transfer);
+
+	MemoryContextSwitchTo(caller);
+	report(transfer->token, response);
+	release(transfer);
+	CHECK_FOR_INTERRUPTS();
+}
+
 void
 cw_http_wait(long timeout_ms)
 {
-	cw_sockets_drive(multi, dlist_is_empty(&ended) ? timeout_ms : 0);
+	cw_sockets_drive(multi,
+					 dlist_is_empty(&ended) && dlist_is_empty(&ended_large) ? timeout_ms : 0);
 	collect_exchanges();
-
-	/* The callback may start and abort other transfers. */
 	while (!dlist_is_empty(&ended))
-	{
-		HttpTransfer *transfer = dlist_container(HttpTransfer, link, dlist_pop_head_node(&ended));
-		MemoryContext caller = MemoryContextSwitchTo(transfer->context);
-		bytea *response = cw_transfer_response(transfer);
+		report_first(&ended);
 
-		MemoryContextSwitchTo(caller);
-		report(transfer->token, response);
-		release(transfer);
-		CHECK_FOR_INTERRUPTS();
-	}
+	/* One at a time, since the clocks of those in flight are running. */
+	if (!dlist_is_empty(&ended_large))
+		report_first(&ended_large);
 }

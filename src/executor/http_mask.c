@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 
 #include "executor/http_mask.h"
+#include "util/matcher.h"
 
 #define MASK "***"
 
@@ -41,7 +42,8 @@ typedef struct Escaping
 typedef struct Search
 {
 	Bytes secrets;
-	bool truncated;
+	Matcher *matcher;
+	bool truncated; /* the text may end inside a secret */
 } Search;
 
 /* The value of so many hexadecimal digits, or -1. */
@@ -105,6 +107,9 @@ decode_html(const char *text, int length, Decoded *decoded)
 	static const char *const entities[] = {"&&amp;", "<&lt;",	">&gt;",   "\"&quot;", "\"&#34;",
 										   "'&#39;", "'&#x27;", "'&apos;", "/&#x2F;",  "+&#43;"};
 
+	/* Most ampersands open no entity. */
+	if (memchr(text, ';', Min(length, (int) strlen("&quot;"))) == NULL)
+		return 0;
 	for (size_t i = 0; i < lengthof(entities); i++)
 	{
 		int size = (int) strlen(entities[i] + 1);
@@ -140,28 +145,20 @@ static bool
 find_plain(const Search *search, Bytes text, bool *hidden)
 {
 	const char *end = text.data + text.length;
-	bool found = false;
+	bool found = cw_matcher_cover(search->matcher, text.data, text.length, hidden);
 
+	if (!search->truncated)
+		return found;
 	foreach_string(secret, search->secrets)
 	{
 		int length = (int) strlen(secret);
-		const char *hit = text.data;
+		int tail = Min(text.length, length + MIN_FRAGMENT);
+		const char *hit =
+			length > MIN_FRAGMENT ? memmem(end - tail, tail, secret, MIN_FRAGMENT) : NULL;
 
-		CHECK_FOR_INTERRUPTS();
-		for (; (hit = memmem(hit, end - hit, secret, length)) != NULL; hit += length)
-		{
-			memset(hidden + (hit - text.data), true, length);
-			found = true;
-		}
-		if (search->truncated && length > MIN_FRAGMENT)
-		{
-			int tail = Min(text.length, length + MIN_FRAGMENT);
-
-			hit = memmem(end - tail, tail, secret, MIN_FRAGMENT);
-			if (hit != NULL)
-				memset(hidden + (hit - text.data), true, end - hit);
-			found |= hit != NULL;
-		}
+		if (hit != NULL)
+			memset(hidden + (hit - text.data), true, end - hit);
+		found |= hit != NULL;
 	}
 	return found;
 }
@@ -206,6 +203,7 @@ find_secrets(const Search *search, Bytes text, bool *hidden, int layers)
 	bool found = find_plain(search, text, hidden);
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	for (size_t i = 0; layers > 0 && i < lengthof(escapings); i++)
 	{
 		if (memchr(text.data, escapings[i].opener, text.length) != NULL)
@@ -214,17 +212,16 @@ find_secrets(const Search *search, Bytes text, bool *hidden, int layers)
 	return found;
 }
 
-Bytes
-cw_mask(Bytes text, Bytes secrets, bool truncated)
+static Bytes
+mask(const Search *search, Bytes text)
 {
-	Search search = {secrets, truncated};
 	StringInfoData masked;
 	bool *hidden;
 
-	if (text.length == 0 || secrets.length == 0)
+	if (text.length == 0)
 		return text;
 	hidden = palloc0(text.length);
-	if (!find_secrets(&search, text, hidden, MAX_LAYERS))
+	if (!find_secrets(search, text, hidden, MAX_LAYERS))
 		return text;
 
 	initStringInfo(&masked);
@@ -236,4 +233,23 @@ cw_mask(Bytes text, Bytes secrets, bool truncated)
 			appendStringInfoString(&masked, MASK);
 	}
 	return (Bytes){masked.data, masked.len};
+}
+
+void
+cw_mask_response(HttpResponse *response, Bytes secrets)
+{
+	Search search = {.secrets = secrets};
+	List *strings = NIL;
+
+	if (secrets.length == 0)
+		return;
+	foreach_string(secret, secrets)
+		strings = lappend(strings, unconstify(char *, secret));
+	search.matcher = cw_matcher_build(strings);
+
+	response->error = mask(&search, response->error);
+	response->error_detail = mask(&search, response->error_detail);
+	response->headers = mask(&search, response->headers);
+	search.truncated = response->truncated;
+	response->body = mask(&search, response->body);
 }

@@ -7,7 +7,7 @@
 
 #include "executor/http_message.h"
 
-/* secrets holds strings, none empty.  If the text is truncated, it may end inside one. */
-extern Bytes cw_mask(Bytes text, Bytes secrets, bool truncated);
+/* secrets holds strings, none empty. */
+extern void cw_mask_response(HttpResponse *response, Bytes secrets);
 
 #endif /* CW_HTTP_MASK_H */

@@ -198,12 +198,6 @@ cw_transfer_continue(HttpTransfer *transfer, CURLcode code)
 bytea *
 cw_transfer_response(HttpTransfer *transfer)
 {
-	HttpResponse *response = &transfer->response;
-	Bytes secrets = transfer->request.secrets;
-
-	response->error = cw_mask(response->error, secrets, false);
-	response->error_detail = cw_mask(response->error_detail, secrets, false);
-	response->headers = cw_mask(response->headers, secrets, false);
-	response->body = cw_mask(response->body, secrets, response->truncated);
-	return cw_pack_response(response);
+	cw_mask_response(&transfer->response, transfer->request.secrets);
+	return cw_pack_response(&transfer->response);
 }
