@@ -1,5 +1,7 @@
 """How many requests are in flight, and that none holds up another."""
 
+from contextlib import ExitStack
+
 from support import HttpServer, Response, wait_for
 from support.runs import finished
 from support.sending import enqueue, send
@@ -29,6 +31,29 @@ def test_while_one_endpoint_hangs_on_a_thousand_requests_the_rest_goes_on(db, ht
     gate.set()
     db.wait_for(ALL_SUCCEEDED)
     assert len(http.requests) == 1000
+
+
+def test_several_hung_hosts_leave_places_for_another(db, http):
+    with ExitStack() as stack:
+        hung = [stack.enter_context(HttpServer()) for _ in range(8)]
+        for number, server in enumerate(hung):
+            server.hold("/")
+            enqueue_many(db, server.url(), 70)
+            server.wait_for(count=64 if number < 3 else 3)
+        enqueue_many(db, http.url(), 50)
+        http.wait_for(count=50)
+        assert sum(len(server.requests) for server in hung) < 256
+
+
+def test_large_requests_in_flight_do_not_keep_shared_memory(make_cluster, http):
+    cluster = make_cluster({"dynamic_shared_memory_type": "mmap"})
+    db = cluster.create_database()
+    http.hold("/")
+    for count in range(1, 13):
+        db.run("SELECT cron_enqueue(cron_http(%s, payload => repeat('x', 4000000)))", http.url())
+        http.wait_for(count=count)
+    segments = (cluster.data / "pg_dynshmem").iterdir()
+    assert sum(segment.stat().st_size for segment in segments) < 24_000_000
 
 
 def test_the_limit_for_a_host_holds_when_a_secret_names_it(db, http):

@@ -18,6 +18,9 @@
 #include "ipc/settings.h"
 #include "util/clock.h"
 
+/* Among the spare places, a host may have one in flight for each so many that are free. */
+#define FREE_PLACES_PER_FLIGHT 16
+
 typedef struct Host
 {
 	uint32 hash;
@@ -35,12 +38,33 @@ static Slot *me;
 static HTAB *hosts;
 static dlist_head flights = DLIST_STATIC_INIT(flights);
 
+static int
+places(void)
+{
+	return Min(cw_max_http_requests, cw_http_capacity());
+}
+
+/*
+ * A few hung hosts must not take every place, so the last quarter is kept for
+ * hosts with little in flight.  None is kept that the settings give to one host.
+ */
+static int
+host_limit(void)
+{
+	int free = places() - me->in_flight;
+	int spare = Min(places() / 4, places() - cw_max_http_requests_per_host);
+
+	if (free > spare)
+		return cw_max_http_requests_per_host;
+	return Min(cw_max_http_requests_per_host, 1 + free / FREE_PLACES_PER_FLIGHT);
+}
+
 static bool
 host_has_room(uint32 hash)
 {
 	Host *host = hash_search(hosts, &hash, HASH_FIND, NULL);
 
-	return host == NULL || host->in_flight < cw_max_http_requests_per_host;
+	return host == NULL || host->in_flight < host_limit();
 }
 
 static void
@@ -98,7 +122,7 @@ take_claim(void)
 	Claim *claim = NULL;
 	Pool *pool;
 
-	if (!cw_enabled || me->in_flight >= Min(cw_max_http_requests, cw_http_capacity()))
+	if (!cw_enabled || me->in_flight >= places())
 		return NULL;
 	cw_lock();
 	while (claim == NULL && me->leave_at == 0 && (pool = next_pool()) != NULL)
@@ -123,6 +147,9 @@ start_requests(void)
 			cw_http_start(cw_payload_address(claim->payload), claim->timeout, flight);
 		dlist_push_tail(&flights, &flight->node);
 		count_flight(claim->host, 1);
+
+		/* Shared memory is scarce, and a slow host would keep it for long. */
+		cw_claim_set_payload(claim, NULL);
 	}
 }
 
