@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from support import HttpServer, Response, raises
+from support import HttpServer, Response, raises, wait_for
 from support.runs import finished
-from support.sending import http_role, send
+from support.sending import enqueue, http_role, send
 
 NOT_PUBLIC = """0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16
     172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15
@@ -179,26 +179,67 @@ def test_requests_go_through_http_proxy(db, http, proxy):
     assert not http.requests
 
 
-def test_https_is_tunnelled_and_the_proxy_sees_no_header(db, proxy, certificate):
-    def tunnel(request):
-        client = request.handler.connection
-        with socket.create_connection(secure.server_address) as server:
-            client.sendall(b"HTTP/1.1 200 OK\r\nX-Proxy: 1\r\n\r\n")
-            while True:
-                source = select.select([client, server], [], [])[0][0]
-                if not (data := source.recv(65536)):
-                    return None
-                (server if source is client else client).sendall(data)
+def relay(client, target, greeting):
+    """Pass bytes both ways between a proxy's client and a server, until either hangs up."""
+    with socket.create_connection(target.server_address) as server:
+        client.sendall(greeting)
+        while True:
+            source = select.select([client, server], [], [])[0][0]
+            if not (data := source.recv(65536)):
+                return
+            (server if source is client else client).sendall(data)
 
+
+@pytest.mark.parametrize("proxy_has_tls", [False, True])
+def test_https_is_tunnelled_and_the_proxy_sees_no_header(db, certificate, proxy_has_tls):
     pem, context = certificate
-    proxy.default = tunnel
+    app = http_role(db)
+    with HttpServer(tls=context) as secure, \
+            HttpServer(tls=context if proxy_has_tls else None) as proxy:
+        proxy.default = lambda request: relay(request.handler.connection, secure,
+                                              b"HTTP/1.1 200 OK\r\nX-Proxy: 1\r\n\r\n")
+        db.cluster.configure({"cron_workflow.http_proxy": proxy.origin})
+        assert send(db, secure.url()).error_code == "tls"
+        trust(db, pem)
+        large = "x" * 300_000
+        url = secure.route("/", Response(200, large))
+        run = send(db, url, headers={"X-Token": "t"}, payload=large)
+        assert run.result["body"] == large and "x-proxy" not in run.result["headers"]
+        assert send(app, url).error_code == "blocked"
+        allow(db, "127.0.0.1")
+        assert send(app, url).status == "succeeded"
+    assert {(seen.method, seen.headers["X-Token"]) for seen in proxy.requests} == {
+        ("CONNECT", None)}
+    assert [seen.headers["X-Token"] for seen in secure.requests] == ["t", None]
+
+
+def test_a_tunnel_that_the_proxy_refuses_fails_with_connect(db, http, proxy):
     db.cluster.configure({"cron_workflow.http_proxy": proxy.origin})
-    trust(db, pem)
-    with HttpServer(tls=context) as secure:
-        run = send(db, secure.url(), headers={"X-Token": "t"})
-    assert run.status == "succeeded" and "x-proxy" not in run.result["headers"]
-    assert (proxy.requests[0].method, proxy.requests[0].headers["X-Token"]) == ("CONNECT", None)
-    assert secure.requests[0].headers["X-Token"] == "t"
+    for status in 403, 407, 502:
+        proxy.default = lambda request: status
+        run = send(db, f"https://127.0.0.1:{http.port}/", expect=[status])
+        assert (run.status, run.error_code, run.result) == ("failed", "connect", None)
+        assert f"proxy answered with status {status}" in run.error
+
+
+def test_requests_go_through_a_socks_proxy(db, http, proxy):
+    def serve(client, address):
+        client.recv(client.recv(2)[1])
+        client.sendall(b"\5\0")
+        wanted.append(client.recv(512))
+        relay(client, http, b"\5\0\0\1" + bytes(6))
+
+    wanted = []
+    proxy.finish_request = serve
+    db.cluster.configure({"cron_workflow.http_proxy": f"socks5h://127.0.0.3:{proxy.port}"})
+    assert send(db, f"http://localhost:{http.port}/").status == "succeeded"
+    assert len(wanted) == len(http.requests) == 1 and b"localhost" in wanted[0]
+
+
+def test_a_host_name_in_unicode_is_encoded_whatever_the_servers_locale(make_cluster, proxy):
+    cluster = make_cluster({"cron_workflow.http_proxy": proxy.origin}, env={"LC_ALL": "C"})
+    assert send(cluster.create_database(), "http://bücher.invalid/").status == "succeeded"
+    assert proxy.requests[0].target == "http://xn--bcher-kva.invalid/"
 
 
 def test_behind_a_proxy_the_guard_judges_the_host_and_each_redirect(db, http, proxy):
@@ -240,3 +281,44 @@ def test_the_environments_proxy_variables_are_ignored(make_cluster, http, proxy)
     with HttpServer("127.0.0.2") as exempted:
         send(db, exempted.url())
     assert (len(exempted.requests), len(proxy.requests)) == (0, 1)
+
+
+HANGING_RESOLVER = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <netdb.h>
+#include <string.h>
+#include <unistd.h>
+
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+                struct addrinfo **found)
+{
+    __typeof__(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
+
+    if (name == NULL || strstr(name, ".invalid") == NULL)
+        return real(name, service, hints, found);
+    if (write(2, "resolver hangs\n", 15) > 0)
+        sleep(600);
+    return EAI_AGAIN;
+}
+"""
+
+
+def test_a_resolver_that_hangs_holds_up_no_request_and_no_shutdown(installation, make_cluster,
+                                                                   http):
+    library = installation.new_directory() / "resolver.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl"],
+                   input=HANGING_RESOLVER, text=True, check=True, umask=0o022)
+    cluster = make_cluster(env={"LD_PRELOAD": str(library)})
+    db = cluster.create_database()
+    url = f"http://{'a' * 70}.invalid/"
+    waiting, cancelled = (enqueue(db, url, "timeout => '5 min'") for _ in range(2))
+    wait_for(lambda: cluster.log().count("resolver hangs") == 2)
+
+    db.run("SELECT cron_cancel(%s)", cancelled)
+    assert finished(db, cancelled).status == "cancelled"
+    for _ in range(3):
+        assert send(db, url, "timeout => '100 ms'").status == "timed_out"
+        assert send(db, http.url()).status == "succeeded"
+    assert db.one("SELECT status FROM cron_runs WHERE run_id = %s", waiting) == "running"
+    cluster.stop()

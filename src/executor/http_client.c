@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include <locale.h>
 #include <sys/resource.h>
 
 #include "miscadmin.h"
@@ -59,6 +60,8 @@ cw_http_init(HttpCallback finished)
 {
 	int descriptors = claim_descriptors();
 
+	/* libcurl reads a host name by the locale, and ours are UTF-8.  No database depends on this. */
+	(void) setlocale(LC_CTYPE, "C.UTF-8");
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
 		multi = curl_multi_init();
 	if (multi == NULL)

@@ -81,6 +81,16 @@ fail_with_code(HttpTransfer *transfer, CURLcode code)
 	}
 }
 
+/* The status with which the proxy refused a tunnel, or 0. */
+static int
+tunnel_refusal(HttpTransfer *transfer)
+{
+	long status = 0;
+
+	curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &status);
+	return status >= 300 ? (int) status : 0;
+}
+
 static bool
 take_route(HttpTransfer *transfer, Route route)
 {
@@ -184,6 +194,12 @@ cw_transfer_continue(HttpTransfer *transfer, CURLcode code)
 		return continue_after_lookup(transfer, code);
 	if (hop->some_blocked && (code == CURLE_ABORTED_BY_CALLBACK || !hop->some_allowed))
 		return fail_as_blocked(transfer);
+
+	if (code != CURLE_OK && tunnel_refusal(transfer) != 0)
+		return fail(transfer, "connect",
+					psprintf("could not connect: the proxy answered with status %d",
+							 tunnel_refusal(transfer)),
+					NULL);
 
 	/* The request was delivered and answered, even if we cannot unpack the answer. */
 	truncated = hop->truncated || code == CURLE_BAD_CONTENT_ENCODING;
