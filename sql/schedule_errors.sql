@@ -48,7 +48,7 @@ SELECT pg_temp.refusal(s) FROM unnest(ARRAY[
 -- Zones
 SELECT pg_temp.refusal('@daily', zone) FROM unnest(ARRAY[
     '', '+03', '3', 'GMT-3', 'Etc/GMT+15', 'CET-1CEST', 'PST', 'Europe', 'localtime', 'right/UTC',
-    '../zoneinfo/UTC']) AS zone;
+    '../zoneinfo/UTC', ':localtime']) AS zone;
 
 -- Other arguments, and limits
 SELECT pg_temp.refusal('@daily', after => 'infinity');

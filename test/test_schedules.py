@@ -278,3 +278,14 @@ def test_another_spelling_of_a_schedule_is_not_a_change(db, first, second, same)
         db.run("SELECT cron_schedule('j', %s, 'SELECT 1')", schedule)
         revisions.append(db.one("SELECT revision FROM cron_workflow.job"))
     assert (revisions[0] == revisions[1]) == same
+
+
+def test_a_backfill_keeps_an_intervals_local_time_from_the_days_after_a_gap(db):
+    """Counting back from the anchor must not settle on the day that had no 02:30."""
+    db.run("SELECT cron_schedule('j', '1 day', 'SELECT 1', timezone => 'Europe/Paris')")
+    db.run("SET timezone = 'Europe/Paris'")
+    with db.transaction(force_rollback=True):
+        db.run("UPDATE cron_workflow.job SET anchor = '2025-04-10 02:30'")
+        for day in range(1, 5):
+            db.run("SELECT cron_backfill('j', %s, '2025-04-06')", f"2025-04-0{day}")
+        assert db.column("SELECT DISTINCT scheduled_at::time::text FROM cron_runs") == ["02:30:00"]

@@ -21,6 +21,8 @@
 /* More days than timestamps span, and few enough not to overflow a date. */
 #define TOO_MANY_DAYS 120000000
 
+#define REWIND_TRIES 4
+
 /* In microseconds. */
 double
 cw_interval_mean_length(const Interval *interval)
@@ -101,17 +103,26 @@ cw_interval_ticks_until(const Interval *interval, pg_tz *zone, TimestampTz ancho
 	return k + 1;
 }
 
-/* By a multiple of 48 ticks, after which any number of months has the anchor's day again. */
+/*
+ * By a multiple of 48 ticks, after which any number of months has the anchor's
+ * day again.  Where that day or its local time does not exist, further still.
+ */
 TimestampTz
 cw_interval_rewind(const Interval *interval, pg_tz *zone, TimestampTz anchor, TimestampTz time)
 {
 	double ticks = ((double) anchor - (double) time) / cw_interval_mean_length(interval);
 	int64 stride = interval->month != 0 ? 48 : 1;
+	int64 least = ((int64) (ticks + 1) / stride + 1) * stride;
 	TimestampTz rewound;
 
 	if (anchor <= time)
 		return anchor;
-	rewound =
-		cw_interval_tick(interval, zone, anchor, -((int64) (ticks + 1) / stride + 1) * stride);
+	for (int64 k = least; k < least + REWIND_TRIES * stride; k += stride)
+	{
+		rewound = cw_interval_tick(interval, zone, anchor, -k);
+		if (rewound != DT_NOEND && cw_interval_tick(interval, zone, rewound, k) == anchor)
+			return rewound;
+	}
+	rewound = cw_interval_tick(interval, zone, anchor, -least);
 	return rewound != DT_NOEND ? rewound : anchor;
 }

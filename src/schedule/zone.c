@@ -25,6 +25,9 @@ load_zone(const char *name)
 	const char *rest = name;
 	pg_tz *zone;
 
+	/* pg_tzset() would drop a leading colon. */
+	if (!cw_is_letter(*name))
+		return NULL;
 	for (size_t i = 0; i < lengthof(other_files); i++)
 	{
 		if (cw_take(&rest, other_files[i]))
