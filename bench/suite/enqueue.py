@@ -22,4 +22,5 @@ def measure(lab: Lab) -> Sample:
 
 ENQUEUE = Row("enqueue", measure, [
     Ratio("`cron_enqueue` from 4 pgbench clients", "calls/s", "for later", "bare insert", 0.4, 0.6),
-    Ratio("The same while the runs execute", "calls/s", "for now", "bare insert", 0.4, 0.6)])
+    Ratio("`cron_enqueue` while the runs execute", "calls/s", "for now", "bare insert",
+          0.4, 0.6)])

@@ -13,9 +13,11 @@ from .row import Ratio, Row, Sample
 LONG = 5_000_000
 SHORT = 50_000
 RUNS_OF_A_JOB = 1_000  # as many as are kept by default
-QUERIES = 1_000
+QUERIES = 300
 
-LATEST = "SELECT * FROM cron_runs WHERE job_name = %s ORDER BY run_id DESC LIMIT 20"
+# The view is newest first, but callers often say so all the same, and get another plan.
+LATEST = "SELECT * FROM cron_runs WHERE job_name = %s LIMIT 20"
+LATEST_SORTED = "SELECT * FROM cron_runs WHERE job_name = %s ORDER BY run_id DESC LIMIT 20"
 
 
 def _copy_one_run(db: Session, jobs: int) -> None:
@@ -56,23 +58,28 @@ def _with_short(lab: Lab) -> Cluster:
     return lab.filled(partial(_fill, lab.count(SHORT)))
 
 
-def _milliseconds(lab: Lab, cluster: Cluster) -> float:
+def _milliseconds(lab: Lab, cluster: Cluster, query: str) -> float:
     """The median for jobs picked at random, from a server that has just started."""
     times = []
     with started(cluster) as db:
-        names = db.column("SELECT name FROM cron_jobs")
-        for name in random.Random(1).choices(names, k=lab.count(QUERIES)):
+        jobs = db.one("SELECT count(*) FROM cron_jobs")
+        for job in random.Random(1).choices(range(jobs), k=lab.count(QUERIES)):
             start = time.perf_counter()
-            found = db.run(LATEST, name).rowcount
+            found = db.run(query, f"job {job + 1}")
             times.append(1000 * (time.perf_counter() - start))
-            require(found == 20, f"found {found} runs of {name}")
+            newest = jobs * RUNS_OF_A_JOB - -job % jobs
+            require([run[0] for run in found] == [newest - n * jobs for n in range(20)],
+                    f"these are not the latest runs of job {job + 1}")
     return statistics.median(times)
 
 
 def measure(lab: Lab) -> Sample:
-    return {"of 5,000,000": _milliseconds(lab, lab.shared(_with_long)),
-            "of 50,000": _milliseconds(lab, lab.shared(_with_short))}
+    return {name + suffix: _milliseconds(lab, lab.shared(server), query)
+            for suffix, query in (("", LATEST), (", sorted", LATEST_SORTED))
+            for name, server in (("of 5,000,000", _with_long), ("of 50,000", _with_short))}
 
 
 HISTORY = Row("history", measure, [
-    Ratio("A job's latest 20 runs", "ms", "of 5,000,000", "of 50,000", 3, 1, lower_is_better=True)])
+    Ratio("A job's latest 20 runs", "ms", "of 5,000,000", "of 50,000", 3, 1, lower_is_better=True),
+    Ratio("A job's latest 20 runs, with `ORDER BY`", "ms", "of 5,000,000, sorted",
+          "of 50,000, sorted", 3, 1, lower_is_better=True)])
