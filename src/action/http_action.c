@@ -10,6 +10,7 @@
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/fmgrprotos.h"
 #include "utils/formatting.h"
 
 #include "action/action.h"
@@ -207,6 +208,35 @@ cw_http_action_expects(Jsonb *action, int status)
 	return false;
 }
 
+/* jsonb stores 1e100000 in a few bytes and prints it in full, so a small body can be vast. */
+static void
+check_body_numbers(JsonbValue *body)
+{
+	JsonbIterator *iterator;
+	JsonbIteratorToken token;
+	JsonbValue value;
+	size_t size = 0;
+
+	if (body == NULL || body->type != jbvBinary)
+		return;
+	iterator = JsonbIteratorInit(body->val.binary.data);
+	while ((token = JsonbIteratorNext(&iterator, &value, false)) != WJB_DONE)
+	{
+		char *text;
+
+		if ((token != WJB_VALUE && token != WJB_ELEM) || value.type != jbvNumeric)
+			continue;
+		text =
+			DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(value.val.numeric)));
+		size += strlen(text);
+		pfree(text);
+		if (size > CW_MAX_ACTION_SIZE)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("body is larger than %d MB with its numbers written out",
+						   CW_MAX_ACTION_SIZE / 1024 / 1024));
+	}
+}
+
 /* Everything but the body's text, which a check has no use for. */
 static void
 read_head(Jsonb *action, Expansion *expansion, HttpAction *result)
@@ -218,6 +248,7 @@ read_head(Jsonb *action, Expansion *expansion, HttpAction *result)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("body and payload cannot both be given"),
 				errhint("Use body for JSON, and payload for anything else."));
+	check_body_numbers(cw_json_field(action, "body"));
 	read_url(action, expansion, result);
 	result->method = read_method(action, result->body_is_json || has_payload);
 	result->headers = read_headers(action, expansion);
