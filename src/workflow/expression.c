@@ -10,8 +10,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "parser/scansup.h"
 
+#include "schedule/words.h"
 #include "util/errors.h"
 #include "util/json.h"
 #include "workflow/phase.h"
@@ -32,8 +32,7 @@ static Term *parse_operand(Parser *parser);
 static char
 peek(Parser *parser)
 {
-	while (scanner_isspace(*parser->cursor))
-		parser->cursor++;
+	parser->cursor = cw_skip_space(parser->cursor);
 	return *parser->cursor;
 }
 

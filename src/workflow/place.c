@@ -9,11 +9,11 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "action/action.h"
+#include "schedule/words.h"
 #include "util/errors.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -209,14 +209,6 @@ cw_read_int(const Place *place, int32 min, int32 max)
 	return (int32) number;
 }
 
-static const char *
-skip_space(const char *text)
-{
-	while (scanner_isspace(*text))
-		text++;
-	return text;
-}
-
 /* Reads one number and its unit, as microseconds.  Negative if there is none. */
 static double
 scan_duration_part(const char **cursor)
@@ -231,7 +223,7 @@ scan_duration_part(const char **cursor)
 				 {"h", USECS_PER_HOUR},
 				 {"d", USECS_PER_DAY}};
 	size_t ndigits = strspn(*cursor, "0123456789.");
-	const char *unit = skip_space(*cursor + ndigits);
+	const char *unit = cw_skip_space(*cursor + ndigits);
 	char *end;
 	double number = strtod(*cursor, &end);
 
@@ -241,7 +233,7 @@ scan_duration_part(const char **cursor)
 	{
 		if (pg_strncasecmp(unit, units[i].name, strlen(units[i].name)) == 0)
 		{
-			*cursor = skip_space(unit + strlen(units[i].name));
+			*cursor = cw_skip_space(unit + strlen(units[i].name));
 			return number * (double) units[i].length;
 		}
 	}
@@ -259,7 +251,7 @@ cw_read_duration(const Place *place)
 	if (place == NULL)
 		return 0;
 	text = cw_json_text(place->value);
-	cursor = skip_space(text);
+	cursor = cw_skip_space(text);
 	do
 	{
 		double part = scan_duration_part(&cursor);

@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "parser/scansup.h"
 
+#include "schedule/words.h"
 #include "util/json.h"
 #include "workflow/term.h"
 
@@ -38,14 +38,6 @@ cw_term_variable(Variable *variable)
 	return term;
 }
 
-static const char *
-skip_space(const char *text)
-{
-	while (scanner_isspace(*text))
-		text++;
-	return text;
-}
-
 /*
  * Is what follows "{{" meant as a placeholder, be it a misspelt one?  Other
  * text stands for itself: above all SQL's arrays, '{{1,2},{3,4}}' or '{{a}}'.
@@ -61,7 +53,7 @@ is_placeholder(const char *inside, bool is_sql)
 		return false;
 	while (cw_is_name_char(*end))
 		end++;
-	return *end == '.' || strncmp(skip_space(end), "}}", 2) == 0;
+	return *end == '.' || strncmp(cw_skip_space(end), "}}", 2) == 0;
 }
 
 static Term *
@@ -89,10 +81,10 @@ static Term *
 scan_placeholder(const char **cursor, const Place *place)
 {
 	const char *start = *cursor;
-	const char *inside = skip_space(start + 2);
+	const char *inside = cw_skip_space(start + 2);
 	Term *term = scan_inside(&inside, place);
 
-	inside = skip_space(inside);
+	inside = cw_skip_space(inside);
 	if (strncmp(inside, "}}", 2) != 0)
 		ereport(ERROR, cw_errmsg_at(place, "malformed placeholder \"%s\"", cw_excerpt(start)),
 				errdetail("A placeholder is one variable between \"{{\" and \"}}\"."),
@@ -120,7 +112,7 @@ cw_parse_text(const char *text, const Place *place, bool is_sql)
 	while ((cursor = strchr(cursor, '{')) != NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (cursor[1] != '{' || !is_placeholder(skip_space(cursor + 2), is_sql))
+		if (cursor[1] != '{' || !is_placeholder(cw_skip_space(cursor + 2), is_sql))
 		{
 			cursor++;
 			continue;
