@@ -88,6 +88,13 @@ def test_errors_and_timeouts_are_retried_unless_an_expression_says_otherwise(db)
     assert done.steps["main.mends"].error is None
 
 
+def test_a_retry_expression_sees_outputs_that_are_not_declared(db, http):
+    done = run(db, task(step(
+        "main", "http", {"url": http.route("/late", 404, 200)}, outputs={"body": Declared()},
+        retry={"limit": 1, "expression": "outputs.parameters.status == 404"})))
+    assert (done.status, done.steps["main"].attempt) == ("succeeded", 2)
+
+
 def test_the_retry_delay_doubles_and_the_key_of_a_step_stays(db, http):
     done = run(db, dag(
         "main", step("b", "http", {"url": http.url("/other")}),
@@ -162,6 +169,26 @@ def test_a_hook_that_outlasts_an_attempt_of_its_dag_still_sees_that_attempt(db):
 
 
 # DAGs
+
+def test_a_task_is_created_while_it_waits_and_unlisted_if_it_never_starts(db):
+    alice = db.as_role("alice")
+    db.run("SELECT cron_grant('alice')")
+    run_id = start(db, workflow(
+        dag("main", call("it", "inner", retry={"limit": 1})),
+        dag("inner", raising("a", "40001"), call("b", "each", after="a c"),
+            gate("c"), echo("left-out"), entrypoints=["a", "c"]),
+        loop("each", "leaf", items=[1]), task(echo("leaf"))))
+    for stem in ("main.it", "main.it(2)"):
+        wait_for_phase(db, run_id, f"{stem}.c", "Suspended")
+        [row] = db.rows("SELECT * FROM cron_steps WHERE phase = 'Created'")
+        assert (row.path, row.parent, row.template, row.type, row.dependencies, row.attempt) == (
+            f"{stem}.b", "main.it", "each", "loop", ["a", "c"], 0)
+        assert row.step_id == db.one("SELECT step_id - 1 FROM cron_steps WHERE path = %s",
+                                     f"{stem}.c")
+        assert alice.rows("SELECT * FROM cron_steps") == []
+        db.run("SELECT cron_resume_step(%s, %s)", run_id, f"{stem}.c")
+    assert "b" not in {row.name for row in finish(db, run_id).steps.values()}
+
 
 def test_entrypoints_limit_a_dag_to_them_and_their_dependents(db):
     done = run(db, dag("main", echo("a"), echo("b", after="a"), echo("c", after="b x"), echo("x"),

@@ -149,6 +149,11 @@ def test_sql_and_call_give_the_first_row_and_the_count(db):
     assert done.steps["main.d"].outputs == {"rows": 5}
 
 
+def test_sql_can_hold_what_looks_like_a_placeholder(db):
+    done = run(db, task(sql("main", "SELECT '{{lbrace}}{code}}'::text[] AS a")))
+    assert done.result["a"] == [["code"]]
+
+
 def test_a_first_row_too_large_to_pass_on_fails_and_rolls_back(db):
     db.run("CREATE TABLE t (n int)")
     done = run(db, task(sql("main", "INSERT INTO t VALUES (1) RETURNING repeat('x', 2000000)")))

@@ -218,6 +218,13 @@ def test_a_loop_with_too_many_items_fails_before_it_starts_any(db):
     assert "100000 steps" in done.error
 
 
+def test_loops_whose_limits_add_up_to_too_much_say_so(db):
+    run_id = start(db, workflow(
+        loop("main", "again", items=[0] * 10_800),
+        loop("again", "leaf", repeatCondition="false", maxIterations=10 ** 6), task(echo("leaf"))))
+    assert "maxIterations" in db.wait_for("SELECT error FROM cron_runs WHERE run_id = %s", run_id)
+
+
 def test_a_task_that_retries_without_end_can_be_cancelled(db):
     run_id = start(db, workflow(task(echo("main", {"fail-count": 10 ** 9},
                                           retry={"limit": 10 ** 9, "expression": "true"}))))

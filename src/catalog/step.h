@@ -53,7 +53,8 @@ typedef struct Step
 	const char *path;
 	const char *name;
 	const char *template;
-	Datum dependencies; /* these three may be toasted, or 0 */
+	Datum dependencies; /* these four may be toasted, or 0 */
+	Datum tasks;
 	Datum inputs;
 	Datum outputs;
 	const char *error_code;

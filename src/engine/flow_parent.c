@@ -23,6 +23,11 @@
 static const StepResult too_many_steps = {
 	PHASE_FAILED, "the run would have more than " CppAsString2(CW_MAX_STEPS) " steps", "54000"};
 
+/* A loop takes ids for all the iterations that it may have. */
+static const StepResult too_many_ids = {
+	PHASE_FAILED, "the \"maxIterations\" of the run's loops add up to more than a billion",
+	"54000"};
+
 static void
 worsen(FlowStep *parent, Phase phase, const char *error_code, const char *error)
 {
@@ -59,14 +64,16 @@ cw_parent_start(FlowStep *parent)
 	{
 		row->capacity = template->task_names.count;
 		cw_step_set_progress(parent, cw_dag_begin(template));
+		cw_step_set_tasks(parent, cw_dag_outline(template));
 	}
 	else
 		row->capacity = cw_loop_length(template, cw_step_scope(parent, AT_STEP), &failure);
 	row->capacity = Min(row->capacity, CW_MAX_STEPS);
 
-	if (row->capacity < 0 || run->next_id + row->capacity > CW_FIRST_HOOK_STEP_ID ||
-		(template->items != NULL && run->steps + row->capacity > CW_MAX_STEPS))
+	if (row->capacity < 0 || (template->items != NULL && run->steps + row->capacity > CW_MAX_STEPS))
 		give_up(parent, &failure);
+	else if (run->next_id + row->capacity > CW_FIRST_HOOK_STEP_ID)
+		give_up(parent, &too_many_ids);
 	row->first_child = run->next_id;
 	run->next_id += row->capacity;
 }
@@ -171,6 +178,7 @@ end_attempt(FlowStep *parent)
 	int64 delay = -1;
 
 	row->attempt++;
+	cw_step_set_tasks(parent, NULL);
 	if (row->stopping != CW_NO_PHASE)
 		result.phase = row->stopping;
 	else if (row->type == STEP_LOOP)
@@ -182,8 +190,11 @@ end_attempt(FlowStep *parent)
 	/* A workflow that has run out of time is past judging. */
 	if (result.phase != PHASE_CANCELLED && !cw_step_is_stopping(parent->parent))
 	{
+		Jsonb *produced = result.outputs;
+
 		result = cw_step_judge(parent, result);
-		delay = cw_retry_delay(parent->call, &result, row->attempt, cw_step_scope(parent, AT_STEP));
+		delay = cw_retry_delay(parent->call, &result, produced, row->attempt,
+							   cw_step_scope(parent, AT_STEP));
 	}
 	if (delay >= 0)
 		await_retry(parent, &result, delay);

@@ -332,6 +332,12 @@ cw_step_set_error(FlowStep *step, const char *error_code, const char *error)
 }
 
 void
+cw_step_set_tasks(FlowStep *step, Jsonb *tasks)
+{
+	cw_step_edit(step)->tasks = PointerGetDatum(keep_jsonb(tasks));
+}
+
+void
 cw_step_set_progress(FlowStep *step, const char *progress)
 {
 	cw_step_edit(step)->progress = keep_text(progress);

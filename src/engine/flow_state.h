@@ -78,6 +78,7 @@ extern void cw_step_keep_item(FlowStep *iteration, JsonbValue *item);
 extern void cw_step_set_inputs(FlowStep *step, Jsonb *inputs);
 extern void cw_step_set_outputs(FlowStep *step, Jsonb *outputs);
 extern void cw_step_set_error(FlowStep *step, const char *error_code, const char *error);
+extern void cw_step_set_tasks(FlowStep *step, Jsonb *tasks);
 extern void cw_step_set_progress(FlowStep *step, const char *progress);
 
 extern Jsonb *cw_step_inputs(FlowStep *step);

@@ -173,14 +173,15 @@ retry(FlowStep *task, const StepResult *result, int64 delay)
 static void
 end_attempt(FlowStep *task, StepResult result, int64 retry_after)
 {
+	Jsonb *produced = result.outputs;
 	int64 delay = -1;
 
 	if (result.phase != PHASE_CANCELLED)
 		result = cw_step_judge(task, result);
 	cw_step_edit(task)->attempt++;
 	if (!cw_step_is_stopping(task))
-		delay =
-			cw_retry_delay(task->call, &result, task->row.attempt, cw_step_scope(task, AT_STEP));
+		delay = cw_retry_delay(task->call, &result, produced, task->row.attempt,
+							   cw_step_scope(task, AT_STEP));
 	if (delay >= 0)
 		retry(task, &result, Max(delay, Min(retry_after, MAX_RETRY_AFTER)));
 	else

@@ -1,5 +1,5 @@
 -- The steps of workflow runs.  Only the scheduler writes them.  A row is made
--- when its step starts; a task that never starts has none.
+-- when its step starts or is skipped.
 CREATE TABLE cron_workflow.step (
     run_id bigint NOT NULL,
     started_at timestamptz,
@@ -32,6 +32,7 @@ CREATE TABLE cron_workflow.step (
     name text,
     template text,
     dependencies text[],
+    tasks jsonb,                            -- of a running DAG, for the view to list those to come
     inputs jsonb,
     outputs jsonb,
     error_code text,

@@ -49,8 +49,12 @@ extern StepResult cw_result_of_outcome(Executor executor, const Outcome *outcome
  */
 extern StepResult cw_judge(const Call *call, StepResult result, Scope *scope, Scope *inside);
 
-/* How long to wait before the next attempt, or -1 if there is to be none. */
-extern int64 cw_retry_delay(const Call *call, StepResult *result, int32 attempt, Scope *scope);
+/*
+ * How long to wait before the next attempt, or -1 if there is to be none.
+ * "produced" is the outputs from before the result was judged.
+ */
+extern int64 cw_retry_delay(const Call *call, StepResult *result, Jsonb *produced, int32 attempt,
+							Scope *scope);
 
 extern bool cw_hook_fires(HookKind kind, Phase phase);
 
@@ -64,7 +68,7 @@ extern bool cw_verdict_accepts(Jsonb *verdict, Jsonb *sql_result);
 
 /* progress.c */
 
-/* A DAG's progress is a string with one of these for each task. */
+/* A DAG's progress is a string with one of these for each task.  cron_steps reads it too. */
 #define TASK_WAITING '.'
 #define TASK_READY '>'
 #define TASK_STARTED '*'
@@ -73,6 +77,9 @@ extern bool cw_verdict_accepts(Jsonb *verdict, Jsonb *sql_result);
 #define TASK_EXCLUDED '-'
 
 extern char *cw_dag_begin(const Template *dag);
+
+/* An array with the name, template, type and dependencies of each task. */
+extern Jsonb *cw_dag_outline(const Template *dag);
 
 /* A task that is ready, now marked as started, or -1. */
 extern int cw_dag_take_ready(char *progress);

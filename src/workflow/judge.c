@@ -285,17 +285,17 @@ cw_judge(const Call *call, StepResult result, Scope *scope, Scope *inside)
 }
 
 int64
-cw_retry_delay(const Call *call, StepResult *result, int32 attempt, Scope *scope)
+cw_retry_delay(const Call *call, StepResult *result, Jsonb *produced, int32 attempt, Scope *scope)
 {
+	ResultScope own = {{find_in_result, scope}, call->name, *result, produced};
 	const Retry *retry = call->policy.retry;
 	StepResult failure = {0};
 	int64 delay;
 
 	if (retry == NULL || attempt > retry->limit || !cw_phase_is_fault(result->phase))
 		return -1;
-	if (retry->expression == NULL
-			? result->phase == PHASE_FAILED
-			: !cw_test_result(retry->expression, call->name, result, scope, &failure))
+	if (retry->expression == NULL ? result->phase == PHASE_FAILED
+								  : !test_in_scope(retry->expression, &own, &failure))
 	{
 		if (failure.error != NULL)
 			result->error = psprintf("%s (not retried: %s)", result->error, failure.error);

@@ -49,7 +49,8 @@ is_placeholder(const char *inside, bool is_sql)
 
 	if (!cw_is_name_char(*inside) || strchr("-0123456789", *inside) != NULL)
 		return false;
-	if (is_sql && !cw_starts_variable(inside) && strncmp(inside, "secrets.", 8) != 0)
+	if (is_sql && !cw_starts_variable(inside) && strncmp(inside, "secrets.", 8) != 0 &&
+		strncmp(inside, "lbrace", 6) != 0)
 		return false;
 	while (cw_is_name_char(*end))
 		end++;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "util/json.h"
 #include "workflow/decide.h"
 
 /* A task that "entrypoints" leaves out holds up nothing. */
@@ -35,6 +36,31 @@ cw_dag_begin(const Template *dag)
 	for (int i = 0; i < count; i++)
 		mark_if_ready(dag, progress, i);
 	return progress;
+}
+
+Jsonb *
+cw_dag_outline(const Template *dag)
+{
+	JsonbParseState *state = NULL;
+
+	pushJsonbValue(&state, WJB_BEGIN_ARRAY, NULL);
+	for (int i = 0; i < dag->task_names.count; i++)
+	{
+		const Call *task = dag->tasks[i];
+		ListCell *cell;
+
+		pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+		cw_json_put_text(&state, "name", task->name);
+		cw_json_put_text(&state, "template", task->template->name);
+		cw_json_put_text(&state, "type", cw_template_kinds[task->template->kind]);
+		pushJsonbValue(&state, WJB_KEY, cw_json_string("dependencies"));
+		pushJsonbValue(&state, WJB_BEGIN_ARRAY, NULL);
+		foreach(cell, task->dependencies)
+			pushJsonbValue(&state, WJB_ELEM, cw_json_string(dag->tasks[lfirst_int(cell)]->name));
+		pushJsonbValue(&state, WJB_END_ARRAY, NULL);
+		pushJsonbValue(&state, WJB_END_OBJECT, NULL);
+	}
+	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_ARRAY, NULL));
 }
 
 int

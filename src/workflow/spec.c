@@ -13,8 +13,7 @@
 const char *const cw_executors[] = {"sql", "call", "http", "echo", NULL};
 const char *const cw_hooks[] = {"onStart", "onSuspend", "onResume", "onSuccess", "onFailure",
 								"onError", "onCancel",	"onExit",	NULL};
-
-static const char *const template_kinds[] = {"task", "dag", "loop", NULL};
+const char *const cw_template_kinds[] = {"task", "dag", "loop", NULL};
 
 static const char *const *const template_fields[] = {
 	[TEMPLATE_TASK] =
@@ -69,7 +68,7 @@ read_hook(Workflow *workflow, const Place *place)
 	if (hook->template->kind != TEMPLATE_TASK)
 		ereport(ERROR, cw_errmsg_at(cw_place_field(place, "template"),
 									"template \"%s\" of a hook is a %s, not a task", hook->name,
-									template_kinds[hook->template->kind]));
+									cw_template_kinds[hook->template->kind]));
 	hook->name = place->key;
 	hook->is_hook = true;
 	cw_add_parameters(&hook->arguments,
@@ -294,10 +293,10 @@ declare_templates(Workflow *workflow, const Place *templates)
 		Place *element = cw_place_element(templates, i);
 		int nkinds = 0;
 
-		cw_read_object(element, template_kinds);
+		cw_read_object(element, cw_template_kinds);
 		for (TemplateKind kind = TEMPLATE_TASK; kind <= TEMPLATE_LOOP; kind++)
 		{
-			Place *place = cw_place_field(element, template_kinds[kind]);
+			Place *place = cw_place_field(element, cw_template_kinds[kind]);
 
 			if (place == NULL)
 				continue;

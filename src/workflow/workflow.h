@@ -73,6 +73,7 @@ typedef enum Strategy
 } Strategy;
 
 /* Each is indexed by its enum, and NULL-terminated. */
+extern const char *const cw_template_kinds[];
 extern const char *const cw_executors[];
 extern const char *const cw_hooks[];
 
