@@ -22,9 +22,16 @@
 #include "util/clock.h"
 
 static void
-check_home(void)
+check_home(CallKind kind)
 {
 	Home home = cw_home(NULL);
+
+	/* An id taken here could clash with a replicated one, and stop the subscription. */
+	if (home == HOME_SUBSCRIBER)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("%s", cw_home_message(home)), errhint("%s", cw_home_hint(home)));
+	if (kind != CALL_SCHEDULES)
+		return;
 
 	if (home == HOME_UNUSED)
 		cw_home_settle(CW_NO_TIME);
@@ -47,8 +54,8 @@ cw_call_begin(FunctionCallInfo fcinfo, CallKind kind)
 
 	/* Like the catalogs, our tables are read as they are now at any isolation level. */
 	PushActiveSnapshot(GetLatestSnapshot());
-	if (kind == CALL_SCHEDULES)
-		check_home();
+	if (kind != CALL_READS)
+		check_home(kind);
 }
 
 void

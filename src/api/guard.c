@@ -8,6 +8,9 @@
 #include "miscadmin.h"
 #include "utils/rel.h"
 
+#include "ipc/shmem.h"
+#include "ipc/wakeup.h"
+
 PG_FUNCTION_INFO_V1(cw_refuse_write);
 
 /* Whoever could write a row could run anything as any role. */
@@ -22,5 +25,9 @@ cw_refuse_write(PG_FUNCTION_ARGS)
 				errmsg("permission denied for table %s",
 					   RelationGetRelationName(((TriggerData *) fcinfo->context)->tg_relation)),
 				errhint("Use the functions whose names start with \"cron_\"."));
+
+	/* A restore, or a repair by hand, would otherwise go unseen until the next poll. */
+	if (cw_shared != NULL)
+		cw_wake_for_everything();
 	return PointerGetDatum(NULL);
 }
