@@ -187,7 +187,7 @@ def test_a_hand_built_action_gets_no_more_than_a_built_one(db):
                                ("cron_enqueue('SELECT 1', on_failure => %s)", action)]:
             with raises(sqlstate, match):
                 alice.run(f"SELECT {call}", argument)
-    run = finished(alice, alice.one("SELECT cron_enqueue(%s)", sql | {"kind": "SQL"}))
+    run = finished(alice, alice.one("SELECT cron_enqueue(%s)", sql | {"kind": " SQL "}))
     assert result_of(run)["first_row"] == {"session_user": "alice"}
 
 

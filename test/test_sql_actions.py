@@ -99,6 +99,7 @@ def test_each_kind_of_json_value_becomes_a_parameter(db):
             ("int", None, None), ("jsonb", None, None), ("boolean", True, "true"),
             ("numeric", 10 ** 30, str(10 ** 30)), ("jsonb", "a", '"a"'), ("document", "a", '"a"'),
             ("json", {"a": [1]}, '{"a": [1]}'), ("int[]", [[1, 2], [3, None]], "{{1,2},{3,NULL}}"),
+            ("bigint", 7.0, "7"), ("smallint", -10.0, "-10"), ("numeric", 7.0, "7.0"),
             ("int[]", [], "{}"), ("int[]", "{1,2}", "{1,2}"), ("pair", {"a": 1}, "(1,)"),
             ("pair[]", [{"b": "x"}], '{"(,x)"}'), ("text", [1, "a"], '[1, "a"]'),
             ("text", "'); DROP TABLE t; -- $2 é", "'); DROP TABLE t; -- $2 é")]:
@@ -116,6 +117,7 @@ def test_statements_share_the_params_and_may_use_any_part(db):
 def test_a_bad_or_missing_parameter_is_named(db):
     run = run_sql(db, "SELECT $1::int, $2::int", [1, "two"])
     assert (run.error_code, "parameter $2" in run.error_detail) == ("22P02", True)
+    assert run_sql(db, "SELECT $1::int", [1.5]).error_code == "22P02"
     for params in [1], None:
         run = run_sql(db, "SELECT $2::int", params)
         assert (run.error_code, run.error) == ("42P02", "there is no parameter $2")

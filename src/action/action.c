@@ -7,6 +7,7 @@
 #include "action/action.h"
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/text.h"
 
 const char *const cw_action_kinds[] = {"sql", "call", "http", "workflow", NULL};
 
@@ -14,12 +15,10 @@ ActionKind
 cw_action_kind(Jsonb *action)
 {
 	char *kind = cw_json_field_text(action, "kind");
+	int index = kind != NULL ? cw_word_index(cw_fold_word(kind), cw_action_kinds) : -1;
 
-	for (int i = 0; kind != NULL && cw_action_kinds[i] != NULL; i++)
-	{
-		if (pg_strcasecmp(kind, cw_action_kinds[i]) == 0)
-			return (ActionKind) i;
-	}
+	if (index >= 0)
+		return (ActionKind) index;
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("action must be an object whose \"kind\" is sql, call, http or workflow"),
 			errhint("Build it with cron_sql(), cron_call(), cron_http() or cron_workflow()."));

@@ -55,10 +55,11 @@ read_action(JsonbValue *http)
 static int32
 read_max_attempts(const JsonbValue *value)
 {
-	char *text = cw_json_text(value);
+	char *text;
 
 	if (value == NULL)
 		return 0;
+	text = value->type == jbvNumeric ? numeric_normalize(value->val.numeric) : cw_json_text(value);
 	require(cw_is_number(text) && strlen(text) <= 9 && pg_strtoint32(text) > 0, "maxAttempts",
 			"a whole number greater than zero");
 	return pg_strtoint32(text);

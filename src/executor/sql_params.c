@@ -34,6 +34,10 @@ cw_param_text(JsonbValue *value, Oid base_type)
 {
 	Jsonb *json;
 
+	/* JSON has one type of number, and some languages write every one with a point. */
+	if (value->type == jbvNumeric &&
+		(base_type == INT2OID || base_type == INT4OID || base_type == INT8OID))
+		return numeric_normalize(value->val.numeric);
 	if (value->type != jbvString || (base_type != JSONOID && base_type != JSONBOID))
 		return cw_json_text(value);
 	json = JsonbValueToJsonb(value);
