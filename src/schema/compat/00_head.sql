@@ -1,5 +1,8 @@
 \echo Use "CREATE EXTENSION cron_compat" to load this file. \quit
 
+-- The path would hold cron_workflow's schema, where others may have created functions.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 DO $$
 BEGIN
     IF EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname = 'pg_cron') THEN
