@@ -52,12 +52,12 @@ dist: ## Make the PGXN archive of the last commit
 deb: all ## Make a Debian package
 	rm -rf build/deb
 	$(MAKE) install DESTDIR=$(CURDIR)/build/deb
-	scripts/make-deb build/deb $(MAJORVERSION) $(EXTVERSION)
+	scripts/make-deb build/deb $(VERSION) $(EXTVERSION)
 
 C_FILES = $(sort $(wildcard src/*.[ch] src/*/*.[ch]))
-SCRIPT_FILES = $(wildcard scripts/* .ci/*)
+SCRIPT_FILES = $(wildcard scripts/* .ci/* bench/run)
 SHELL_FILES = $(shell grep -ls -e '^.!.*bash' -e 'shellcheck shell=' $(SCRIPT_FILES))
-TYPED_PYTHON = test/support $(wildcard bench/*.py scripts/*.py)
+TYPED_PYTHON = test/support $(wildcard bench/*.py bench/*/*.py scripts/*.py)
 
 format: ## Lay out the C sources
 	clang-format -i $(C_FILES)
