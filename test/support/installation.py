@@ -102,7 +102,6 @@ class Installation:
         if self.from_conda:
             # A conda server's compiler is beside it, and sees none of the system's libraries.
             env["PATH"] = f"{_ask(self.pg_config, 'bindir')}:{env['PATH']}"
-            env["PKG_CONFIG_LIBDIR"] = f"{_ask(self.pg_config, 'libdir')}/pkgconfig"
         return run("make", "-s", f"--jobs={os.cpu_count()}", f"PG_CONFIG={self.pg_config}",
                    *arguments, cwd=cwd, env=env, umask=0o022, show_warnings=True)
 
