@@ -120,6 +120,16 @@ def test_a_body_that_cannot_be_decompressed_does_not_fail_a_delivered_request(db
             "body": "", "truncated": True}
 
 
+def test_a_body_that_is_compressed_in_layers_is_not_read(db, http):
+    once = gzip.compress(b"ok")
+    for headers in ({"Content-Encoding": "gzip,GZIP"},
+                    {"Content-Encoding": "gzip", "content-encoding": "gzip"},
+                    {"Content-Encoding": "gzip", "Transfer-Encoding": "gzip"}):
+        assert body_of(db, http, gzip.compress(once), headers) == {"body": "", "truncated": True}
+    assert body_of(db, http, gzip.compress(once), {"Content-Encoding": "gzip gzip"})["body"] == ""
+    assert body_of(db, http, iter([once]), {"Content-Encoding": "identity, gzip"}) == {"body": "ok"}
+
+
 def test_a_broken_response_is_a_network_error(db, http):
     for data in [b"", b"SSH-2.0\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort",
                  b"HTTP/1.1 200 OK\r\n" + b"X-A: b\r\n" * 50_000 + b"\r\n",

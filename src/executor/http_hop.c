@@ -8,6 +8,8 @@
 
 #include <time.h>
 
+#include "parser/scansup.h"
+
 #include "executor/http_guard.h"
 #include "executor/http_sign.h"
 #include "executor/http_sockets.h"
@@ -76,6 +78,32 @@ receive_body(char *data, size_t size, size_t length, void *argument)
 	return length;
 }
 
+static bool
+starts_with(const char *text, const char *end, const char *prefix)
+{
+	return (size_t) (end - text) >= strlen(prefix) &&
+		   pg_strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* How many layers of compression a header line announces. */
+static int
+count_compressions(const char *line, const char *end)
+{
+	int count = 0;
+
+	if (!starts_with(line, end, "Content-Encoding:") &&
+		!starts_with(line, end, "Transfer-Encoding:"))
+		return 0;
+	for (const char *c = memchr(line, ':', end - line); c != NULL; c = memchr(c, ',', end - c))
+	{
+		do
+			c++;
+		while (c < end && scanner_isspace(*c));
+		count += c < end && !starts_with(c, end, "chunked") && !starts_with(c, end, "identity");
+	}
+	return count;
+}
+
 static size_t
 receive_header(char *line, size_t size, size_t length, void *argument)
 {
@@ -87,6 +115,17 @@ receive_header(char *line, size_t size, size_t length, void *argument)
 	if (hop->header_bytes > MAX_HEADER_BYTES)
 	{
 		hop->fault = "response headers are too large";
+		return CURL_WRITEFUNC_ERROR;
+	}
+
+	/*
+	 * Compressed in layers, a kilobyte can keep libcurl busy for hours and yield
+	 * nothing for us to count.  So reading stops where such a body would begin.
+	 */
+	hop->compressions += count_compressions(line, line + length);
+	if (hop->compressions > 1 && (line[0] == '\r' || line[0] == '\n'))
+	{
+		hop->truncated = true;
 		return CURL_WRITEFUNC_ERROR;
 	}
 

@@ -35,6 +35,7 @@ typedef struct Hop
 	Received headers;
 	Received body;
 	int header_bytes; /* those of interim responses too */
+	int compressions; /* layers that any of them announced */
 	bool truncated;
 	const char *fault; /* why a callback of ours gave up */
 	bool some_allowed; /* the guard's verdicts on the addresses tried */
