@@ -87,8 +87,11 @@ drop_ticks(const Job *job, JobState *state, TimestampTz first, RunStatus status,
 static TimestampTz
 find_cutoff(const Job *job, TimestampTz live_since)
 {
-	TimestampTz cutoff = job->catch_up == CATCH_UP_NONE ? live_since : DT_NOBEGIN;
+	TimestampTz cutoff = DT_NOBEGIN;
 
+	/* After the clock has stepped back, live_since may lie ahead. */
+	if (job->catch_up == CATCH_UP_NONE && live_since <= cw_pass_time)
+		cutoff = live_since;
 	if (job->starting_deadline != CW_NO_DURATION)
 		cutoff = Max(cutoff, cw_pass_time - job->starting_deadline - Max(job->jitter, 0));
 	return cutoff;
