@@ -99,6 +99,17 @@ replace(const Request *request)
 	cw_queue_save(&entry);
 }
 
+/* Of the runs made since the call, only those of the jobs that it moved. */
+static bool
+is_reassigned(const Run *run, const Request *request)
+{
+	Job job;
+
+	return run->owner == request->run.owner &&
+		   (run->run_id < request->run.failed_run_id ||
+			(cw_job_get(run->job_id, &job) && job.owner == request->new_owner));
+}
+
 /* The caller has moved the history that it could see; the rest is from run_id on. */
 static void
 reassign(const Request *request)
@@ -109,7 +120,7 @@ reassign(const Request *request)
 	scan->narrow = true;
 	while (cw_scan_next(scan, &entry))
 	{
-		if (entry.run.owner != request->run.owner ||
+		if (!is_reassigned(&entry.run, request) ||
 			!cw_queue_get(entry.run.run_id, entry.step_id, &entry))
 			continue;
 		if (cw_claim_of(entry.claim) != NULL)
