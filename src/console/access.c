@@ -1,0 +1,204 @@
+/*
+ * access.c
+ *		Who sent a request, and whether it may go on.
+ *
+ * The console grants nothing itself.  A request's role and password, from its
+ * Authorization header or its session, are good if they get it a connection.
+ */
+#include "postgres_fe.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+
+#include "console/access.h"
+#include "console/routes.h"
+#include "console/sessions.h"
+#include "console/throttle.h"
+
+/* Our pages send this.  Another site's could only if we allowed it by CORS. */
+#define PAGE_HEADER "X-Requested-With"
+
+/* Browsers share cookies between the ports of a host, which may have a console each. */
+#define COOKIE_NAME "cron_console_%d"
+
+static void
+client_address(const Request *request, char *text, size_t size)
+{
+	const char *forwarded = request_header(request, "X-Forwarded-For");
+	struct sockaddr *peer =
+		MHD_get_connection_info(request->client, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+
+	/* Only the last entry is the proxy's own word. */
+	if (options.behind_proxy && forwarded != NULL)
+	{
+		const char *comma = strrchr(forwarded, ',');
+		const char *last = comma != NULL ? comma + 1 : forwarded;
+
+		strlcpy(text, last + strspn(last, " \t"), size);
+	}
+	else if (getnameinfo(peer,
+						 peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
+													 : sizeof(struct sockaddr_in),
+						 text, size, NULL, 0, NI_NUMERICHOST) != 0)
+		text[0] = '\0';
+}
+
+/* A browser says where a request comes from.  Other clients say nothing. */
+static bool
+is_cross_site(const Request *request)
+{
+	const char *site = request_header(request, "Sec-Fetch-Site");
+	const char *origin = request_header(request, "Origin");
+	const char *host = request_header(request, "Host");
+	const char *slashes;
+
+	if (site != NULL)
+		return strcmp(site, "same-origin") != 0;
+	if (origin == NULL)
+		return false;
+	slashes = strstr(origin, "://");
+	return slashes == NULL || host == NULL || pg_strcasecmp(slashes + 3, host) != 0;
+}
+
+/* Our pages have a form, and must not set off the browser's own prompt. */
+static void
+challenge(Request *request)
+{
+	if (request_header(request, PAGE_HEADER) == NULL)
+		reply_header(&request->reply, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+					 "Basic realm=\"cron_console\", charset=\"UTF-8\"");
+}
+
+static bool
+refuse_stranger(Request *request)
+{
+	challenge(request);
+	return reply_error(&request->reply, MHD_HTTP_UNAUTHORIZED, "28000",
+					   "a role and its password are required",
+					   "Sign in, or send them by HTTP Basic authentication.");
+}
+
+/* For an empty role or password, libpq would use the console's own from its environment. */
+static bool
+copy_credential(char *target, size_t size, const char *given)
+{
+	return given != NULL && given[0] != '\0' && strlcpy(target, given, size) < size;
+}
+
+static bool
+read_password(Request *request)
+{
+	Credentials *credentials = &request->credentials;
+	char *password = NULL;
+	char *role = MHD_basic_auth_get_username_password(request->client, &password);
+	bool complete = copy_credential(credentials->role, sizeof(credentials->role), role) &&
+					copy_credential(credentials->password, sizeof(credentials->password), password);
+	char address[NI_MAXHOST];
+	int wait;
+
+	if (password != NULL)
+		explicit_bzero(password, strlen(password));
+	MHD_free(role);
+	MHD_free(password);
+	if (!complete)
+		return refuse_stranger(request);
+
+	/* Even the right password must wait, or the pool would answer guesses at full speed. */
+	client_address(request, address, sizeof(address));
+	if ((wait = throttle_wait(address, credentials->role)) == 0)
+		return true;
+	reply_header(&request->reply, MHD_HTTP_HEADER_RETRY_AFTER, "%d", wait);
+	return reply_error(&request->reply, MHD_HTTP_TOO_MANY_REQUESTS, "53400",
+					   "too many failed sign-ins", "Wait a little, and try again.");
+}
+
+static const char *
+read_cookie(const Request *request)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), COOKIE_NAME, options.port);
+	return MHD_lookup_connection_value(request->client, MHD_COOKIE_KIND, name);
+}
+
+static bool
+read_session(Request *request)
+{
+	request->session = read_cookie(request);
+	if (!session_find(request->session, &request->credentials))
+		return refuse_stranger(request);
+	if (request->writes && request_header(request, PAGE_HEADER) == NULL)
+		return reply_error(&request->reply, MHD_HTTP_FORBIDDEN, "42501",
+						   "a write with a session cookie needs the header " PAGE_HEADER, NULL);
+	return true;
+}
+
+bool
+access_admit(Request *request)
+{
+	Audience audience = request->route->audience;
+	Connection *connection;
+
+	if (request->writes && is_cross_site(request))
+		return reply_error(&request->reply, MHD_HTTP_FORBIDDEN, "42501",
+						   "a write from another site's page is not allowed", NULL);
+	if (audience == FOR_ANYONE)
+		return true;
+	if (audience == FOR_SIGNED_IN && request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) == NULL)
+		return read_session(request);
+	if (!read_password(request))
+		return false;
+	if (!request->route->has_body)
+		return true;
+
+	/* The connection is not held while a slow client sends its body. */
+	if ((connection = access_connect(request)) == NULL)
+		return false;
+	pool_release(connection);
+	return true;
+}
+
+Connection *
+access_connect(Request *request)
+{
+	Connection *connection = pool_acquire(&request->credentials, &request->reply);
+	char address[NI_MAXHOST];
+
+	if (request->reply.status != MHD_HTTP_UNAUTHORIZED)
+		return connection;
+	challenge(request);
+	if (request->session != NULL)
+		session_close(request->session);
+	else
+	{
+		client_address(request, address, sizeof(address));
+		throttle_count_failure(address, request->credentials.role);
+	}
+	return NULL;
+}
+
+static void
+set_cookie(Request *request, const char *token, int seconds)
+{
+	reply_header(&request->reply, MHD_HTTP_HEADER_SET_COOKIE,
+				 COOKIE_NAME "=%s; Max-Age=%d; Path=/; HttpOnly; SameSite=Strict%s", options.port,
+				 token, seconds,
+				 options.tls_cert != NULL || options.behind_proxy ? "; Secure" : "");
+}
+
+void
+access_open_session(Request *request)
+{
+	char token[TOKEN_LENGTH + 1];
+
+	session_close(read_cookie(request));
+	session_open(&request->credentials, token);
+	set_cookie(request, token, options.session_timeout);
+}
+
+void
+access_close_session(Request *request)
+{
+	session_close(read_cookie(request));
+	set_cookie(request, "", 0);
+}

@@ -1,0 +1,2 @@
+SELECT @extschema@.cron_get(job_id)
+FROM @extschema@.cron_jobs WHERE job_id = $1::bigint

@@ -1,0 +1,9 @@
+-- Run once on each connection.  The API's formats must not depend on a role's settings.
+SET TimeZone = 'UTC';
+SET IntervalStyle = 'iso_8601';
+SET standard_conforming_strings = on;
+SET statement_timeout = '30s';
+SET jit = off;
+SET max_parallel_workers_per_gather = 0;
+SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension
+WHERE extname = 'cron_workflow';

@@ -1,0 +1,1 @@
+SELECT to_jsonb(status) FROM @extschema@.cron_status AS status

@@ -1,0 +1,1 @@
+SELECT jsonb_build_object('job_id', @extschema@.cron_submit($2::jsonb))

@@ -1,0 +1,12 @@
+/*
+ * query.h
+ *		Answers a request with its route's query.
+ */
+#ifndef CONSOLE_QUERY_H
+#define CONSOLE_QUERY_H
+
+#include "console/server.h"
+
+extern void query_answer(Request *request);
+
+#endif

@@ -1,0 +1,26 @@
+
+-- cron_jobs can answer these questions too, but only by reading every job.
+-- These two follow an index, so their first rows cost the same at any size.
+
+CREATE VIEW @extschema@.cron_upcoming_jobs WITH (security_barrier) AS
+SELECT j.job_id, j.name, j.owner::oid::regrole AS owner, j.kind, s.next_tick AS next_run_at
+FROM cron_workflow.job_state s
+JOIN cron_workflow.job j ON j.job_id = s.job_id
+WHERE s.next_tick < 'infinity'
+  AND s.revision >= j.revision          -- the scheduler has seen the latest change
+  AND NOT s.halted
+  AND cron_workflow.visible(j.owner)
+ORDER BY s.next_tick, s.job_id;
+
+COMMENT ON VIEW @extschema@.cron_upcoming_jobs IS 'Each job that has a next tick, soonest first';
+
+CREATE VIEW @extschema@.cron_failing_jobs WITH (security_barrier) AS
+SELECT j.job_id, j.name, j.owner::oid::regrole AS owner, j.kind, j.suspended OR s.halted AS suspended,
+       s.failures AS consecutive_failures, s.last_run_at, s.last_success_at
+FROM cron_workflow.job_state s
+JOIN cron_workflow.job j ON j.job_id = s.job_id
+WHERE s.failing AND s.resumes >= j.resumes AND cron_workflow.visible(j.owner)
+ORDER BY s.job_id;
+
+COMMENT ON VIEW @extschema@.cron_failing_jobs IS
+    'Each job that has failed since it last succeeded or was resumed';

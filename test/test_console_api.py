@@ -1,0 +1,370 @@
+"""Each route of the console does what openapi.json says."""
+
+import json
+import re
+from datetime import datetime, timedelta, timezone
+from urllib.parse import quote
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from support import ROOT, Response, wait_for
+from support.console import Client, Console, add_users
+from support.workflows import dag, echo, gate, loop, resource, task, workflow
+
+SPEC = json.loads((ROOT / "src/console/openapi.json").read_text())
+OPERATIONS = {(method.upper(), path): operation for path, methods in SPEC["paths"].items()
+              for method, operation in methods.items()}
+JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean",
+              type(None): "null"}
+
+RARELY = "0 0 29 2 *"
+IDLE = {"schedule": RARELY, "command": "SELECT 1"}
+FAILING = {"schedule": RARELY, "command": "SELECT 1 / 0"}
+LATER = {"when": "2999-01-01T00:00:00Z", "http": {"url": "http://127.0.0.1/never"}}
+
+
+def resolved(node):
+    if "$ref" not in node:
+        return node
+    _, _, group, name = node["$ref"].split("/")
+    return SPEC["components"][group][name]
+
+
+def check_shape(value, schema, place="$"):
+    """Stricter than JSON Schema: a field that is not described is a fault."""
+    schema = resolved(schema)
+    if "type" in schema:
+        assert JSON_TYPES[type(value)] in schema["type"], place
+    assert value in schema.get("enum", [value]), place
+    if isinstance(value, dict) and "properties" in schema:
+        assert set(schema.get("required", [])) <= set(value) <= set(schema["properties"]), place
+        for name, member in value.items():
+            check_shape(member, schema["properties"][name], f"{place}.{name}")
+    if isinstance(value, list):
+        for item in value:
+            check_shape(item, schema.get("items", {}), f"{place}[]")
+
+
+class CheckedClient(Client):
+    """Holds every answer against the description of its route."""
+
+    def __call__(self, method, path, *rest, **options):
+        answer = super().__call__(method, path, *rest, **options)
+        responses = OPERATIONS[method, re.sub(r"/\d+", "/{id}", path.split("?")[0])]["responses"]
+        described = resolved(responses["default" if answer.status >= 400 else str(answer.status)])
+        assert bool(answer.text) == ("content" in described)
+        if answer.text:
+            media_type = answer.headers.get_content_type()
+            check_shape(answer.json if media_type == "application/json" else answer.text,
+                        described["content"][media_type]["schema"])
+        return answer
+
+
+@pytest.fixture
+def console(db):
+    add_users(db, "alice")
+    with Console.of(db) as running:
+        yield running
+
+
+@pytest.fixture
+def api(console):
+    return CheckedClient(console.port, console.client("alice").headers)
+
+
+def finished(api, run_id):
+    wait_for(lambda: api.get(f"/api/runs/{run_id}")["finished_at"])
+    return api.get(f"/api/runs/{run_id}")
+
+
+def run_once(api, job_id):
+    return finished(api, api.create(f"/api/jobs/{job_id}/trigger"))
+
+
+def test_the_description_has_exactly_the_routes_and_their_arguments(console):
+    assert console.client().get("/api/openapi.json") == SPEC
+    table = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", \w+, (\d+)([^}]*)\}',
+                       (ROOT / "src/console/routes.c").read_text())
+    served = {(method, path): (status, "has_body" in rest, "FOR_ANYONE" in rest,
+                               re.findall(r'"(\w+)"', rest.partition("arguments")[2]))
+              for method, path, status, rest in table}
+    described = {route: (min(operation["responses"]), "requestBody" in operation,
+                         operation.get("security") == [],
+                         [p["name"] for p in operation.get("parameters", []) if "name" in p])
+                 for route, operation in OPERATIONS.items()}
+    assert served == described
+
+
+def test_an_id_that_names_nothing_is_not_found_on_every_route(api):
+    for method, path in OPERATIONS:
+        if "{id}" in path:
+            api(method, path.replace("{id}", "404"), {}).refusal(404, "(job|run) 404 does not")
+
+
+def test_other_paths_and_methods_are_refused(console):
+    client = console.client("alice")
+    for path in ("/api", "/api/jobs/x", "/api/jobs/1/x", "/api/jobs/" + "9" * 30,
+                 "/../queries/status.sql", "/queries/status.sql"):
+        client("GET", path).refusal(404, "no such route")
+    answer = client("PUT", "/api/jobs/1", {})
+    answer.refusal(405)
+    assert answer.headers["Allow"] == "GET, PATCH, DELETE"
+    assert client.get("/api/jobs/") == {"jobs": [], "next": None}
+    assert client("HEAD", "/healthz").status == 200
+    client("GET", "/api/runs?jobid=1").refusal(400, "takes job_id, status, before, limit")
+
+
+def test_health_status_and_session(api, db):
+    assert api.get("/healthz") == {"ok": True}
+    api.create("/api/tasks", LATER)
+    status = api.get("/api/status")
+    assert (status["state"], status["pending"], status["problem"]) == ("active", 1, None)
+    who = {"role": "alice", "owner": "alice", "database": db.name}
+    assert api.get("/api/session") == api("POST", "/api/session").expect(200) == who
+    api("DELETE", "/api/session").expect(204)
+
+
+def test_a_job_is_made_from_each_way_of_giving_an_action(api):
+    url = "http://127.0.0.1/x"
+    for given, action in [
+        ({"command": "SELECT 1", "http": None}, {"kind": "sql", "command": "SELECT 1"}),
+        ({"call": "now"}, {"kind": "call", "routine": "now"}),
+        ({"call": {"routine": "pg_sleep", "args": [0]}},
+         {"kind": "call", "routine": "pg_sleep", "args": [0]}),
+        ({"http": url}, {"kind": "http", "url": url}),
+        ({"http": {"url": url, "body": [1]}}, {"kind": "http", "url": url, "body": [1]}),
+        ({"action": {"kind": "sql", "command": "VACUUM"}}, {"kind": "sql", "command": "VACUUM"}),
+    ]:
+        job_id = api.create("/api/jobs", {"schedule": RARELY, **given})
+        assert api.get(f"/api/jobs/{job_id}")["action"] == action
+
+
+def test_every_option_can_be_given_changed_and_reset(api, db):
+    options = {
+        "timezone": "Asia/Tokyo", "owner": "alice", "run_on_create": True,
+        "start_at": "2031-01-01T00:00:00+00:00", "end_at": "2041-01-01T00:00:00+00:00",
+        "concurrency": "queue", "catch_up": "all", "starting_deadline": "PT1M", "jitter": "PT2S",
+        "timeout": "PT3S", "max_attempts": 4, "retry_delay": "PT6S", "max_retry_delay": "PT7S",
+        "retry_on": ["40", "http_5xx"], "on_failure": {"kind": "sql", "command": "SELECT 2"},
+        "suspend_after_failures": 8, "keep_successful": 9, "keep_failed": 10}
+    assert {*options, "name", "schedule", "action"} == set(db.column(
+        "SELECT unnest(proargnames) FROM pg_proc WHERE proname = 'cron_schedule'")) - {"command"}
+
+    def shown(job_id):
+        job = api.get(f"/api/jobs/{job_id}")
+        return {name: job[name] for name in options}
+
+    given, plain = api.create("/api/jobs", {**IDLE, **options}), api.create("/api/jobs", IDLE)
+    defaults = shown(plain)
+    api("PATCH", f"/api/jobs/{plain}", options).expect(204)
+    assert shown(given) == shown(plain) == options
+    api("PATCH", f"/api/jobs/{given}", dict.fromkeys(options)).expect(204)
+    assert shown(given) == defaults
+
+
+def test_a_job_is_altered_suspended_resumed_triggered_and_deleted(api):
+    job_id = api.create("/api/jobs", {"name": "report", **FAILING, "timeout": 90})
+    path = f"/api/jobs/{job_id}"
+    api("PATCH", path, {"schedule": "0 3 1 1 *", "command": "SELECT 1"}).expect(204)
+    job = api.get(path)
+    assert (job["command"], job["timeout"]) == ("SELECT 1", "PT1M30S")
+    assert "03:00" in job["description"] and job["next_run_at"].endswith("-01-01T03:00:00+00:00")
+
+    api("POST", f"{path}/suspend").expect(204)
+    assert api.get(path)["suspended"]
+    assert run_once(api, job_id)["status"] == "succeeded"
+    api("POST", f"{path}/resume").expect(204)
+    job = api.get(path)
+    assert not job["suspended"] and job["stats"]["succeeded"] == 1
+    assert api.create("/api/jobs", {"name": "report", **IDLE}) == job_id
+
+    api("DELETE", path).expect(204)
+    api("GET", path).refusal(404)
+
+
+def test_a_bad_job_is_refused_with_its_cause_and_changes_nothing(api, db):
+    job_id = api.create("/api/jobs", IDLE)
+    before = api.get(f"/api/jobs/{job_id}")
+    for fault, match in [
+        ({"shedule": "x"}, 'unknown field "shedule"(.|\n)*schedule'),
+        ({"schedule": "61 * * * *"}, "61"),
+        ({"command": "SELEC 1"}, "syntax error"),
+        ({"command": ["SELECT 1"]}, "command must be a JSON string"),
+        ({"http": "http://127.0.0.1/"}, "exactly one of"),
+        ({"timezone": "Mars/Olympus"}, "Mars/Olympus"),
+        ({"timeout": "soon"}, '"soon"'),
+        ({"max_attempts": 0}, "max_attempts"),
+        ({"start_at": "01/02/2031"}, "start_at must be an RFC 3339"),
+        ({"end_at": "2031-01-02 09:00"}, "end_at must be an RFC 3339"),
+        ({"owner": "nobody"}, '"nobody" does not exist'),
+    ]:
+        api("POST", "/api/jobs", {**IDLE, **fault}).refusal(400, match)
+        api("PATCH", f"/api/jobs/{job_id}", {**IDLE, **fault}).refusal(400, match)
+    api("POST", "/api/jobs", {"schedule": RARELY}).refusal(400, "exactly one of")
+    api("POST", "/api/jobs", {"command": "SELECT 1"}).refusal(400, "schedule")
+    api("POST", "/api/jobs", {**IDLE, "owner": "postgres"}).refusal(403)
+    api("PATCH", f"/api/jobs/{job_id}", {"name": "new"}).refusal(400, 'unknown field "name"')
+    assert api.get(f"/api/jobs/{job_id}") == before
+    assert db.one("SELECT count(*) FROM cron_jobs") == 1
+
+
+def test_jobs_are_searched_filtered_and_paged(api):
+    names = ["Sync A", "sync_b", "100%", "other", "Sync 'C'"]
+    ids = [api.create("/api/jobs", {"name": name, **FAILING}) for name in names]
+    api("POST", f"/api/jobs/{ids[1]}/suspend").expect(204)
+    runs = [run_once(api, ids[3])["run_id"] for _ in range(2)]
+
+    def found(query):
+        return [job["name"] for job in api.get(f"/api/jobs?{query}")["jobs"]]
+
+    assert found("search=+SYNC") == ["Sync A", "sync_b", "Sync 'C'"]
+    assert (found("search=%25"), found("search=%27"), found("search=_")) == (
+        ["100%"], ["Sync 'C'"], ["sync_b"])
+    assert (found("name=other"), found("name=othe"), found("search=&after=")) == (
+        ["other"], [], names)
+    assert (found("state=suspended"), len(found("state=Active"))) == (["sync_b"], 4)
+    wait_for(lambda: found("state=failing") == ["other"])
+
+    first = api.get("/api/jobs?limit=3")
+    second = api.get(f"/api/jobs?limit=2&after={first['next']}")
+    assert [job["name"] for job in first["jobs"] + second["jobs"]] == names
+    assert second["next"] is None
+    assert [run["run_id"] for run in second["jobs"][0]["recent"]] == runs[::-1]
+    for query in ("limit=0", "limit=-1", "limit=1001", "limit=x", "after=x", "state=odd",
+                  "search=%00", "search=%ff", "limit=1&limit=2"):
+        api("GET", f"/api/jobs?{query}").refusal(400)
+
+
+def test_a_task_is_sent_at_its_time_and_shows_its_attempts(api, http):
+    when = datetime.now(timezone(timedelta(hours=9))) + timedelta(seconds=0.5)
+    url = http.route("/hook", Response(404, "not yet"), Response(200, {"ok": "ü"}))
+    failed = finished(api, api.create("/api/tasks", {
+        "when": when.isoformat(), "http": {"url": url, "body": {"order": 7}}}))
+    [request] = http.requests
+    assert request.json() == {"order": 7} and request.time >= when.timestamp()
+    assert (failed["status"], failed["error_code"]) == ("failed", "http_404")
+    assert [attempt["result"]["body"] for attempt in failed["attempts"]] == ["not yet"]
+
+    again = finished(api, api.create(f"/api/runs/{failed['run_id']}/retry"))
+    assert (again["status"], again["result"]["body"]) == ("succeeded", {"ok": "ü"})
+    api("POST", "/api/tasks", {**LATER, "when": "tomorrow"}).refusal(400, "when must be")
+
+
+def test_runs_are_cancelled_filtered_and_paged(api):
+    job_id = api.create("/api/jobs", FAILING)
+    failed = run_once(api, job_id)["run_id"]
+    cancelled, pending = (api.create("/api/tasks", LATER) for _ in range(2))
+    api("POST", f"/api/runs/{cancelled}/retry").refusal(409, "has not finished")
+    api("POST", f"/api/runs/{cancelled}/cancel").expect(204)
+    assert finished(api, cancelled)["status"] == "cancelled"
+    api("POST", f"/api/runs/{cancelled}/cancel").refusal(409, "already finished")
+
+    def found(query):
+        page = api.get(f"/api/runs?{query}")
+        return [run["run_id"] for run in page["runs"]], page["next"]
+
+    assert found("job_id=&status=&before=&limit=") == ([pending, cancelled, failed], None)
+    assert found("limit=2") == ([pending, cancelled], cancelled)
+    assert found(f"limit=1&before={cancelled}") == ([failed], None)
+    assert found(f"job_id={job_id}") == found("status=failed") == ([failed], None)
+    assert found("status=Pending") == ([pending], None)
+    api("GET", "/api/runs?status=broken").refusal(400, "status must be")
+
+
+def test_a_workflow_is_submitted_read_updated_and_resumed(api):
+    nightly = resource(workflow(dag("main", gate("approve"), echo("ship", after="approve"))))
+    job_id = api.create("/api/workflows", nightly)
+    api("POST", "/api/workflows", resource(workflow(dag("main", echo("a"))))).refusal(409)
+    api("PUT", f"/api/workflows/{job_id}", {"spec": {"schedule": "@yearly"}}).expect(204)
+    stored = api.get(f"/api/workflows/{job_id}")
+    assert (stored["spec"]["schedule"], stored["status"]["id"]) == ("@yearly", job_id)
+
+    run_id = api.create(f"/api/jobs/{job_id}/trigger")
+    path = f"/api/runs/{run_id}"
+    wait_for(lambda: "Suspended" in [step["phase"] for step in api.get(path)["steps"]])
+    for body in ({}, [], 1, {"path": 1}, {"path": "main.approve", "paylod": {}}):
+        api("POST", f"{path}/resume", body).refusal(400, '"path"')
+    api("POST", f"{path}/resume", {"path": "main.ship"}).refusal(409, "not suspended")
+    api("POST", f"{path}/resume", {"path": "main.approve", "payload": {"by": "me"}}).expect(204)
+    steps = {step["path"]: step for step in finished(api, run_id)["steps"]}
+    assert steps["main.approve"]["outputs"]["by"] == "me"
+    assert steps["main.ship"]["phase"] == "Succeeded"
+
+
+def test_the_steps_of_a_run_are_paged(api):
+    spec = workflow(loop("main", "body", items=list(range(600))), task(echo("body")))
+    first = run_once(api, api.create("/api/workflows", resource(spec)))
+    rest = api.get(f"/api/runs/{first['run_id']}?after_step={first['next_step']}")
+    assert (len(first["steps"]), len(rest["steps"]), rest["next_step"]) == (500, 101, None)
+    assert len({step["path"] for step in first["steps"] + rest["steps"]}) == 601
+
+
+def test_a_preview_gives_five_ticks_in_the_zone(api):
+    preview = api.get(f"/api/preview?schedule={quote('30 9 * * *')}&timezone=Asia/Tokyo")
+    assert "09:30" in preview["description"]
+    assert [tick[10:] for tick in preview["ticks"]] == ["T00:30:00+00:00"] * 5
+    api("GET", "/api/preview").refusal(400, "schedule")
+    api("GET", "/api/preview?schedule=daily&timezone=x").refusal(400)
+
+
+def test_the_overview_has_activity_failures_and_what_is_next(api, db):
+    def job(name, schedule, command="SELECT 1", **options):
+        return api.create("/api/jobs", {"name": name, "schedule": schedule, "command": command,
+                                        **options})
+
+    good, bad = job("good", "3 days"), job("bad", "1 day", "SELECT 1 / 0")
+    halted = job("halted", "1 hour", "SELECT 1 / 0", suspend_after_failures=1)
+    api("POST", f"/api/jobs/{job('paused', '1 hour')}/suspend").expect(204)
+    api.create("/api/tasks", {**LATER, "key": "task"})
+    runs = [run_once(api, job_id)["run_id"] for job_id in (good, halted, bad, bad)]
+    db.wait_for("SELECT sum(consecutive_failures) = 3 FROM cron_jobs")
+
+    overview = api.get("/api/overview")
+    assert [row["name"] for row in overview["upcoming"]] == ["bad", "good", "task"]
+    assert [(row["name"], row["suspended"], row["consecutive_failures"],
+             row["last_failure"]["run_id"]) for row in overview["failing"]] == [
+        ("bad", False, 2, runs[3]), ("halted", True, 1, runs[1])]
+    assert sorted(count["status"] for count in overview["activity"]["counts"]
+                  for _ in range(count["runs"])) == ["failed"] * 3 + ["succeeded"]
+
+    api("POST", f"/api/jobs/{halted}/resume").expect(204)
+    assert api.get("/api/overview")["failing_count"] == 1
+    wait_for(lambda: api.get("/api/overview")["upcoming"][0]["name"] == "halted")
+
+
+def test_prometheus_reads_the_metrics_whatever_a_job_is_called(api, db):
+    name = 'a "b" \\ c\nd} 1 ü'
+    job_id = api.create("/api/jobs", {"name": name, **FAILING})
+    api.create("/api/jobs", IDLE)
+    api.create("/api/tasks", LATER)
+    run_once(api, job_id)
+    db.wait_for("SELECT sum(consecutive_failures) = 1 FROM cron_jobs")
+    samples = [sample for family in text_string_to_metric_families(api("GET", "/metrics").text)
+               for sample in family.samples]
+
+    def value(metric, **labels):
+        [found] = [sample.value for sample in samples
+                   if sample.name == metric and labels.items() <= sample.labels.items()]
+        return found
+
+    assert (value("cron_state", state="active"), value("cron_state", state="held")) == (1, 0)
+    assert (value("cron_pending_runs"), value("cron_problem")) == (1, 0)
+    assert value("cron_job_runs", job_name=name, status="failed", owner="alice") == 1
+    assert value("cron_job_runs", job_name="", status="failed") == 0
+    assert value("cron_job_consecutive_failures", job_id=str(job_id)) == 1
+    assert value("cron_job_next_run_timestamp_seconds", job_name=name) == db.one(
+        "SELECT next_run_at FROM cron_jobs WHERE job_id = %s", job_id).timestamp()
+
+
+def test_the_extension_may_be_in_any_schema_and_a_job_keeps_the_roles_path(server):
+    db = server.create_database(extension=False)
+    db.run('CREATE SCHEMA "Odd one"; GRANT USAGE ON SCHEMA "Odd one" TO PUBLIC')
+    db.run('CREATE EXTENSION cron_workflow SCHEMA "Odd one"; SET search_path = "Odd one"')
+    add_users(db, "alice")
+    db.run("ALTER ROLE alice SET search_path = app; ALTER ROLE alice SET TimeZone = 'Asia/Tokyo'")
+    with Console.of(db) as console:
+        api = console.client("alice")
+        job = api.get(f"/api/jobs/{api.create('/api/jobs', IDLE)}")
+        assert job["search_path"] == "app" and job["created_at"].endswith("+00:00")
+        assert len(api.get("/api/overview")["upcoming"]) == 1
