@@ -7,6 +7,9 @@ CONSOLE_FOLDERS = src/console/pages src/console/queries
 CONSOLE_FILES = src/console/openapi.json $(sort $(wildcard $(CONSOLE_FOLDERS:%=%/*.*)))
 CONSOLE_CPPFLAGS = -DCONSOLE_VERSION='"$(EXTVERSION)"'
 
+# Debian keeps PostgreSQL's static libraries in pkglibdir, and others in libdir.
+CONSOLE_LIBS = -L$(pkglibdir) -L$(libdir) -lpgcommon -lpgport $(libpq) -lmicrohttpd -lm
+
 ifeq ($(shell $(CC) $(CPPFLAGS) -E -include microhttpd.h -x c /dev/null >/dev/null 2>&1 && echo y),y)
 all: $(CONSOLE)
 install: install-console
@@ -25,7 +28,7 @@ $(CONSOLE_OBJS): override CPPFLAGS += $(CONSOLE_CPPFLAGS)
 $(OBJDIR)/src/console/main.o: cron_workflow.control
 
 $(CONSOLE): $(CONSOLE_OBJS)
-	$(CC) $(CFLAGS) -pthread $^ $(LDFLAGS) $(LDFLAGS_EX) $(libpq_pgport) -lmicrohttpd -lm -o $@
+	$(CC) $(CFLAGS) -pthread $^ $(LDFLAGS) $(LDFLAGS_EX) $(CONSOLE_LIBS) -o $@
 
 $(OBJDIR)/src/console/embedded.c: src/console/embed $(CONSOLE_FOLDERS) $(CONSOLE_FILES)
 	@mkdir -p $(@D)
@@ -50,6 +53,6 @@ lint-console:
 
 # Debian keeps eslint's modules here, where only Debian's own node would look.
 lint-javascript: ## Run eslint on the console's pages
-	NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 src/console/pages
+	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 src/console/pages
 
 .PHONY: no-console install-console uninstall-console lint-console lint-javascript

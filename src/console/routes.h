@@ -25,9 +25,9 @@ typedef struct Route
 	const char *query; /* in queries/ */
 	const char *prelude;
 	const char *arguments[MAX_ARGUMENTS + 1]; /* of the query string */
-	bool has_body;
 	const char *media_type; /* NULL for JSON */
 	Audience audience;
+	bool has_body;
 } Route;
 
 /* Sets the request's route and id.  False if it has already answered: with a file, or an error. */
