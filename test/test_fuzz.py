@@ -11,7 +11,6 @@ import operator
 import os
 import random
 import re
-from collections import Counter
 
 import pytest
 
@@ -46,9 +45,10 @@ def attempt_each(db, statement, cases, refusals=("22023", "54000")):
     for first in range(0, len(cases), 200):
         outcomes += db.column("SELECT attempt(%s, c) FROM jsonb_array_elements(%s::jsonb) c",
                               statement, json.dumps(cases[first:first + 200]))
-    assert [(outcome, case) for outcome, case in zip(outcomes, cases, strict=True)
-            if outcome not in ("accepted", *refusals)] == []
-    accepted = Counter(outcomes)["accepted"]
+    unclean = {outcome: case for outcome, case in zip(outcomes, cases, strict=True)
+               if outcome not in ("accepted", *refusals)}
+    assert not unclean, json.dumps(unclean)
+    accepted = outcomes.count("accepted")
     assert len(cases) / 50 < accepted < len(cases), "the cases should fall on both sides"
     return accepted
 
@@ -198,7 +198,8 @@ def test_damaged_resources_are_given_back_as_submitted_or_cleanly_refused(db, ht
             PERFORM cron_unschedule(job);
         END $$""")
     cases = [damaged(rng, whole) for _ in range(600 * SCALE)]
-    attempt_each(db, "CALL round_trip($1)", cases, ("22023", "54000", "42601", "42883", "42602"))
+    of_sql = "42601", "42602", "42725", "42883"  # syntax, or a routine that cannot be resolved
+    attempt_each(db, "CALL round_trip($1)", cases, ("22023", "54000", *of_sql))
 
     db.run("SELECT cron_submit(%s)", whole)
     attempt_each(db, "SELECT cron_update('nightly', $1)", cases)
