@@ -1,9 +1,11 @@
 """Commands on databases and on the extension, given while runs are executing."""
 
+import random
+
 import pytest
 
 from support import raises, wait_for
-from support.runs import count_runs, finished, started
+from support.runs import count_runs, finished, settle, started
 
 # Hangs until it is interrupted. Unlike a Gate, it needs no session in the database.
 HANGS_ONCE = ("INSERT INTO effects SELECT FROM pg_sleep("
@@ -140,6 +142,37 @@ def test_being_interrupted_by_many_commands_does_not_fail_a_run(server, admin):
         admin.run(f"ALTER DATABASE name{n} RENAME TO name{n + 1}")
         db = server.connect(f"name{n + 1}")
         db.wait_for("SELECT count(*) > %s FROM cron_attempts", n)
+
+
+def test_commands_amid_a_stream_of_runs_lose_and_double_nothing(server, admin):
+    """Each command finds our processes at some other point of their work."""
+    choose = random.Random(5).choice
+    db, other = server.create_database("name0"), server.create_database("other")
+    db.run("CREATE TABLE effects (run_id bigint)")
+    name, rounds = "name0", 20
+    for n in range(1, rounds + 1):
+        db.run("SELECT cron_enqueue('INSERT INTO effects SELECT run_id FROM cron_current_run()') "
+               "FROM generate_series(1, 100)")
+        other.run("SELECT cron_enqueue('SELECT 1') FROM generate_series(1, 100)")
+        db.close()
+        command = choose(["rename", "rename", "copy", "close", "reinstall"])
+        if command == "rename":
+            admin.run(f"ALTER DATABASE {name} RENAME TO name{n}")
+            name = f"name{n}"
+        elif command == "copy":
+            admin.run(f"CREATE DATABASE twin TEMPLATE {name}")
+            admin.run("DROP DATABASE twin")
+        elif command == "close":
+            admin.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            admin.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        else:
+            other.run("DROP EXTENSION cron_workflow; CREATE EXTENSION cron_workflow")
+        db = server.connect(name)
+
+    for each in (db, other):
+        settle(each)
+        assert each.column("SELECT DISTINCT status FROM cron_runs") == ["succeeded"]
+    assert db.row("SELECT count(*), count(DISTINCT run_id) FROM effects") == (100 * rounds,) * 2
 
 
 def test_a_run_in_a_database_that_is_dropped_fails_and_says_why(server, admin, db):

@@ -121,6 +121,17 @@ def test_a_tick_that_an_asynchronous_standby_missed_keeps_its_idempotency_key(
     assert first.headers["Idempotency-Key"] == second.headers["Idempotency-Key"]
 
 
+def test_promotion_counts_as_a_reboot(cluster, make_cluster):
+    db = cluster.create_database()
+    job = db.one("SELECT cron_schedule('@reboot', 'SELECT 1')")
+    standby = make_cluster(standby_of=cluster)
+    cluster.stop()
+    standby.promote()
+    db = standby.connect(db.name)
+    count_runs(db, job, "succeeded", 1)
+    assert db.one("SELECT started_at > pg_postmaster_start_time() FROM cron_runs")
+
+
 @pytest.fixture
 def stalled(cluster, http):
     """A database whose scheduler has claimed a request, and waits for a standby to hear of it."""

@@ -1,8 +1,11 @@
 """More databases than there are process slots."""
 
+import pytest
+
 from support.runs import Gate, finished
 
 
+@pytest.mark.timeout(600)  # sanitizers make the hundreds of process starts slow
 def test_fifty_databases_all_make_progress_even_with_one_free_worker(make_cluster, http):
     cluster = make_cluster({"cron_workflow.enabled": "off"})
     cluster.create_database("blank").close()
@@ -19,7 +22,8 @@ def test_fifty_databases_all_make_progress_even_with_one_free_worker(make_cluste
         since = first.one("SELECT now()")
         for db in databases:
             db.wait_for("SELECT count(DISTINCT job_id) = (SELECT count(*) FROM cron_jobs) "
-                        "FROM cron_runs WHERE status = 'succeeded' AND scheduled_at > %s", since)
+                        "FROM cron_runs WHERE status = 'succeeded' AND scheduled_at > %s", since,
+                        timeout=180)
 
     cluster.configure({"cron_workflow.enabled": "on"})
     all_make_progress()

@@ -141,9 +141,10 @@ read_status(void)
 	Home home;
 
 	if (cw_shared == NULL)
-		return (Status){"not_loaded",
-						"Nothing can run. Add shared_preload_libraries = "
-						"'cron_workflow' to postgresql.conf, and restart the server."};
+		return (Status){
+			"not_loaded",
+			"Nothing can run. Add cron_workflow to the list in shared_preload_libraries, "
+			"and restart the server."};
 	if (RecoveryInProgress())
 		return (Status){"standby"};
 
