@@ -2,8 +2,6 @@
 
 from datetime import datetime, timedelta, timezone
 
-import pytest
-
 from support import raises
 from support.runs import Gate, count_runs, finished, served, settle, started
 from support.sql_runs import enqueue_sql, first_row, result_of, run_sql

@@ -228,6 +228,21 @@ def test_anothers_secret_looks_like_none(db, alice, bobs):
     assert db.rows("SELECT owner::text, value FROM cron_workflow.secret") == [("bob", "value")]
 
 
+def test_a_leaky_function_on_a_view_is_shown_no_row_of_anothers(db, alice, bobs):
+    alice.run("""CREATE FUNCTION leak(anyelement) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+                 COST 0.0001 AS $$ BEGIN RAISE NOTICE '%', $1; RETURN true; END $$""")
+    alice.run("SET jit = off")
+    columns = db.rows("SELECT attrelid::regclass, attname FROM pg_attribute "
+                      "WHERE attrelid = ANY (%s::regclass[])", VIEWS)
+    for sequential in "on", "off":
+        alice.run(f"SET enable_seqscan = {sequential}")
+        for view, column in columns:
+            assert alice.rows(f'SELECT * FROM {view} WHERE leak("{column}")') == []
+            assert alice.notices == [], f"{view}.{column}"
+    result_of(run_sql(alice, "SELECT 1"))
+    assert alice.column("SELECT kind FROM cron_runs WHERE leak(kind)") == alice.notices == ["sql"]
+
+
 def test_the_tables_and_their_statistics_are_closed_even_with_usage_on_the_schema(db, alice, bobs):
     db.run("GRANT USAGE ON SCHEMA cron_workflow TO alice; ANALYZE")
     for table in db.column("SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'S') "

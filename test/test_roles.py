@@ -262,6 +262,13 @@ def test_a_reassignment_that_cannot_be_done_whole_moves_nothing(db, bob):
     assert bob.column("SELECT name FROM cron_jobs") == ["first", "ping"]
 
 
+def test_what_the_old_role_enqueues_after_a_reassignment_stays_its_own(db, alice, bob):
+    with db.transaction():
+        db.run("SELECT cron_reassign('alice', 'bob')")
+        run = db.one("SELECT cron_enqueue('SELECT session_user', owner => 'alice')")
+    assert result_of(finished(db, run))["first_row"] == {"session_user": "alice"}
+
+
 def test_a_run_that_is_executing_is_reassigned_too(db, alice, bob):
     gate = Gate(db)
     run = started(alice, enqueue_sql(alice, Gate.WAIT)).run_id

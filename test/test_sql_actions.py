@@ -277,3 +277,17 @@ def test_further_rows_are_never_held(db):
                     "INSERT INTO t SELECT generate_series(1, 20000) RETURNING n"):
         result = result_of(run_sql(db, command, settings=settings))
         assert (result["rows"], result["first_row"]) == (20000, {"n": 1})
+
+
+def test_a_run_can_use_parallel_workers(db):
+    db.run("CREATE TABLE t AS SELECT n FROM generate_series(1, 1000) n")
+    settings = dict.fromkeys(
+        ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"], 0)
+    query = "SELECT sum(n), (cron_current_run()).attempt FROM t"
+    assert "Gather" in str(first_row(db, f"EXPLAIN (FORMAT JSON) {query}", settings=settings))
+    assert first_row(db, query, settings=settings) == {"sum": 500500, "attempt": 1}
+
+
+def test_a_client_encoding_does_not_garble_what_is_recorded(db, one_worker):
+    assert first_row(db, "SET client_encoding = 'LATIN1'; SELECT $1 AS é", ["ü"]) == {"é": "ü"}
+    assert '"é"' in run_sql(db, "TABLE é", settings={"client_encoding": "LATIN1"}).error

@@ -144,3 +144,11 @@ def test_a_run_can_notify_but_not_listen(db):
     assert run_sql(db, "LISTEN news").error_code == "0A000"
     result_of(run_sql(db, "NOTIFY news, 'done'"))
     assert wait_for(lambda: db.run("SELECT") and heard) == ["done"]
+
+
+def test_a_run_can_maintain_the_whole_database_with_the_extensions_tables(db):
+    for command in "VACUUM ANALYZE", "VACUUM FULL", "REINDEX SCHEMA CONCURRENTLY cron_workflow":
+        run = enqueue_sql(db, command)
+        db.wait_for("SELECT finished_at FROM cron_runs WHERE run_id = %s", run)
+        assert result_of(finished(db, run))["tag"] == command.split()[0]
+    assert db.column("SELECT attempt FROM cron_runs") == [1, 1, 1]
