@@ -124,7 +124,7 @@ def test_a_step_neither_hastens_nor_delays_a_timeout(clock, http):
     assert [finished(db, run).status for run in patient] == ["succeeded"] * 2
 
 
-@pytest.mark.parametrize("catch_up", ["latest"])
+@pytest.mark.parametrize("catch_up", ["latest", "none"])
 def test_a_new_job_runs_on_a_server_that_started_while_the_clock_was_fast(clock, catch_up):
     clock.set(HOUR)
     db = clock.start()

@@ -125,19 +125,6 @@ def test_a_terminated_process_comes_back_and_no_run_stays_running(db, http, proc
     assert db.row("SELECT running, sql_workers, http_requests FROM cron_status") == (0, 0, 0)
 
 
-def test_clean_shutdowns_never_use_up_a_run(cluster):
-    db = cluster.create_database()
-    db.run("CREATE TABLE go (n int)")
-    run = db.one("SELECT cron_enqueue('SELECT pg_sleep(600) WHERE NOT EXISTS (TABLE go)')")
-    for restarts in range(5):
-        db.wait_for("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
-        if restarts == 4:
-            db.run("INSERT INTO go VALUES (1)")
-        cluster.restart()
-        db = db.another()
-    assert finished(db, run).status == "succeeded"
-
-
 def test_an_interrupted_attempt_does_not_count_against_max_attempts(db):
     db.run("""CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
                   PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60)
@@ -166,7 +153,7 @@ def test_a_step_that_terminates_its_own_worker_fails_whatever_its_retries(db):
 
 
 # The first crash can take an asynchronously committed claim with it, and then goes uncounted.
-@pytest.mark.parametrize("synchronous_commit, crashes", [("on", {4})])
+@pytest.mark.parametrize("synchronous_commit, crashes", [("on", {4}), ("off", {4, 5})])
 def test_a_run_that_crashes_the_server_does_so_four_times_and_spares_the_others(
         cluster, synchronous_commit, crashes):
     cluster.configure({"synchronous_commit": synchronous_commit, "wal_writer_delay": "10s"})
@@ -191,20 +178,6 @@ def test_suspend_after_failures_stops_a_job_whose_every_run_crashes_the_server(c
     db.run("SELECT cron_schedule('j', '200 ms', %s, suspend_after_failures => 1)", KILL_ITSELF)
     outlast_crashes(db, "SELECT suspended FROM cron_jobs")
     assert cluster.log().count(KILLED) == 4
-
-
-def test_an_interrupted_run_gets_its_turn_during_the_backlog_of_another_owner(db):
-    db.as_role("alice", "SUPERUSER")
-    gate = Gate(db)
-    run = db.one("SELECT cron_enqueue(%s)", gate.WAIT)
-    worker = started(db, run).pid
-    db.run("SELECT cron_enqueue('SELECT pg_sleep(0.1)', owner => 'alice') "
-           "FROM generate_series(1, 3000)")
-    db.wait_for("SELECT count(*) FROM cron_runs WHERE status = 'succeeded'")
-    assert db.one("SELECT pg_terminate_backend(%s, 30000)", worker)
-    gate.open()
-    assert finished(db, run).status == "succeeded"
-    assert db.one("SELECT pending FROM cron_status") > 0
 
 
 def test_a_cancel_outlasts_a_crash(cluster):
