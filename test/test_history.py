@@ -1,5 +1,6 @@
 """What history is kept, and what the views make of it."""
 
+import re
 from datetime import timedelta
 
 from support.runs import Gate, count_runs, finished, settle, started
@@ -126,6 +127,20 @@ def test_runs_are_looked_up_through_indexes(db):
         plan = "\n".join(db.column(
             f"EXPLAIN SELECT * FROM cron_runs WHERE {condition} ORDER BY run_id DESC LIMIT 20"))
         assert index in plan and "Seq Scan on run" not in plan, plan
+
+
+def test_the_latest_runs_are_read_without_the_rest(db):
+    db.run("SELECT cron_schedule('j' || n, '1 hour', 'SELECT 1', concurrency => 'allow') "
+           "FROM generate_series(1, 20) n")
+    db.run("SELECT cron_trigger(job_id) FROM generate_series(1, 200) n, cron_jobs ORDER BY n")
+    settle(db)
+    db.run("SELECT cron_enqueue('SELECT 1', now() + '1 hour') FROM generate_series(1, 2000)")
+    db.run("VACUUM ANALYZE")
+    for which in ("", "WHERE job_id = 7", "WHERE job_id = 7 ORDER BY run_id DESC",
+                  "WHERE job_name = 'j7' ORDER BY run_id DESC"):
+        plan = "\n".join(db.column(
+            f"EXPLAIN (ANALYZE, COSTS off) SELECT * FROM cron_runs {which} LIMIT 20"))
+        assert max(map(int, re.findall(r"(?:rows=|Filter: )(\d+)", plan))) == 20, plan
 
 
 def test_an_index_that_an_administrator_adds_is_kept_up(db):

@@ -102,6 +102,7 @@ cw_retry(PG_FUNCTION_ARGS)
 	else
 	{
 		entry.run.job_id = 0;
+		entry.run.job_name = NULL;
 		entry.due_at = GetCurrentTransactionStartTimestamp();
 		cw_queue_save(&entry);
 	}
