@@ -66,6 +66,11 @@ cw_http_init(HttpCallback finished)
 		multi = curl_multi_init();
 	if (multi == NULL)
 		elog(ERROR, "could not initialize libcurl");
+
+		/* Newer versions share a few threads among look-ups, which hung ones would fill. */
+#if LIBCURL_VERSION_NUM >= 0x081400
+	curl_multi_setopt(multi, CURLMOPT_RESOLVE_THREADS_MAX, 2L * CW_MAX_HTTP_REQUESTS);
+#endif
 	cw_sockets_init(multi, descriptors);
 	capacity = Max((descriptors - OTHER_DESCRIPTORS) / DESCRIPTORS_PER_TRANSFER, 1);
 	report = finished;
