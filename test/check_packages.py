@@ -41,6 +41,9 @@ def check_that_jobs_run(cluster):
         assert db.one("SELECT count(*) FROM beats") > 0 and http.requests
     assert db.one("SELECT extversion FROM pg_extension WHERE extname = 'cron_workflow'") == (
         META["version"])
+    db.run("CREATE EXTENSION cron_compat")
+    assert db.column("SELECT jobname FROM cron.job") == ["sql"]
+    assert META["version"] in cluster.run("cron_console", "--version")
     assert cluster.crashes() == []
 
 
@@ -79,7 +82,8 @@ def test_the_debian_package_has_its_dependencies_and_runs(clone):
         installation.make("deb", cwd=clone)
         [package] = clone.glob("*.deb")
         depends = run("dpkg-deb", "--field", package, "Depends")
-        for needed in (f"postgresql-{installation.version}", "libpq5", "libcurl4", "libc6"):
+        server = f"postgresql-{installation.version} (>= {installation.version}."
+        for needed in (server, "libpq5", "libcurl4", "libmicrohttpd", "libc6"):
             assert needed in depends
         run("apt-get", "install", "--simulate", package)
 
