@@ -100,6 +100,10 @@ def _fail_when_hung(request):
     signal.alarm(0)
 
 
+def pytest_enter_pdb():
+    signal.alarm(0)
+
+
 def _check_log(cluster):
     if crashes := cluster.crashes():
         log = cluster.log()
