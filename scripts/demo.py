@@ -8,7 +8,9 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from demo_jobs import schedule_shop
 from support import Cluster, HttpServer, Installation, Response, Session, wait_for
+from support.console import Console
 
 RUNS_SHOWN = 8
 COLUMNS = "{:>6}  {:<9}  {:<9}  {:<12}  {:>8}  {}"
@@ -57,9 +59,12 @@ def show_runs(db: Session) -> bool:
         ("heartbeat", "succeeded"), ("ping", "succeeded")}
 
 
-def keep_running(db: Session, password: str) -> None:
+def keep_running(db: Session, console: Console, password: str) -> None:
     cluster = db.cluster
-    print(f"\nThe server and its jobs are still running. From another terminal:\n\n"
+    print(f"\nThe server and its jobs are still running, with a few more and a workflow that waits\n"
+          f"for your approval. Sign in to the console:\n\n"
+          f"    {console.url}    role: postgres    password: {password}\n\n"
+          f"Or, from another terminal:\n\n"
           f"    {cluster.installation.bindir.joinpath('psql').resolve()} "
           f"postgresql://postgres:{password}@{cluster.host}:{cluster.port}/demo\n\n"
           f"Press Ctrl-C, or kill {os.getpid()}, to stop the server and delete it.")
@@ -69,7 +74,7 @@ def keep_running(db: Session, password: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
-    parser.add_argument("--keep", action="store_true", help="leave it running, to try it with psql")
+    parser.add_argument("--keep", action="store_true", help="leave it running, with the console")
     keep = parser.parse_args().keep
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -85,7 +90,8 @@ def main() -> int:
         print(f"\nThe table has {db.one('SELECT count(*) FROM beats')} rows, "
               f"and the endpoint has had {len(endpoint.requests)} requests.")
         if keep:
-            keep_running(db, password)
+            schedule_shop(db, endpoint)
+            keep_running(db, cleanup.enter_context(Console.of(db)), password)
     print("The server is stopped and deleted.")
     return 0
 

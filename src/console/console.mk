@@ -19,7 +19,7 @@ all: no-console
 endif
 
 uninstall: uninstall-console
-lint: lint-console
+lint: lint-console lint-javascript
 
 no-console:
 	@echo 'cron_console is left out, because libmicrohttpd and its headers are not installed.' >&2

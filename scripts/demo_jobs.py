@@ -1,0 +1,60 @@
+"""A small shop's jobs, which give the demo's console something to show."""
+
+import random
+import time
+
+from support import HttpServer, Request, Response, Session
+from support.workflows import Json, call, dag, gate, loop, resource, sql, step, task, workflow
+
+SHOP = """
+    CREATE TABLE orders (id serial, region text, cents int, placed_at timestamptz DEFAULT now());
+    CREATE TABLE carts (id serial, touched_at timestamptz DEFAULT now());
+    INSERT INTO orders (region, cents)
+    SELECT (ARRAY['eu', 'us', 'apac'])[n % 3 + 1], 500 + n * 37 % 9000 FROM generate_series(1, 900) n;
+    CREATE MATERIALIZED VIEW sales AS SELECT region, sum(cents) FROM orders GROUP BY region;
+    CREATE PROCEDURE refresh_sales() LANGUAGE sql AS 'REFRESH MATERIALIZED VIEW sales';
+"""
+
+
+def inventory(request: Request) -> Response:
+    """Slow, and down now and then."""
+    time.sleep(random.uniform(0.04, 0.25))
+    if random.random() < 0.12:
+        return Response(503, {"error": "the warehouse is busy"})
+    return Response(200, {"updated": random.randrange(40), "warehouse": "north"})
+
+
+def invoicing(url: str) -> Json:
+    return workflow(
+        dag("invoices",
+            sql("total", "SELECT sum(cents) AS cents, count(*) AS orders FROM orders"),
+            call("regions", "each-region", after="total"),
+            step("check-rates", "http", {"url": url}, after="total"),
+            gate("approve", after="regions check-rates", timeout="12h",
+                 phaseConditions={"failed": "outputs.parameters.approved != true"}),
+            step("send", "http", {"url": url, "body": {"send": True}}, after="approve")),
+        loop("each-region", "close", items=["eu", "us", "apac"]),
+        task(sql("close", "SELECT sum(cents) AS cents FROM orders WHERE region = $1",
+                 "{{loop_iter.item}}")))
+
+
+def schedule_shop(db: Session, endpoint: HttpServer) -> None:
+    fine = endpoint.route("/billing", Response(200, {"accepted": True}))
+    refusing = endpoint.route("/crm/export", Response(401, {"error": "the token has expired"}))
+    db.run(SHOP)
+    db.run("SELECT cron_schedule('sync-inventory', '3 seconds', cron_http(%s, 'POST'))",
+           endpoint.route("/inventory/sync", inventory))
+    db.run("SELECT cron_schedule('export-to-crm', '20 seconds', cron_http(%s, body => %s), "
+           "run_on_create => true)", refusing, {"since": "yesterday"})
+    db.run("SELECT cron_schedule('refresh-sales', '* * * * *', cron_call('refresh_sales'), "
+           "run_on_create => true)")
+    db.run("SELECT cron_schedule('expire-carts', '*/5 * * * *', %s, run_on_create => true)",
+           "DELETE FROM carts WHERE touched_at < now() - interval '2 days'")
+    db.run("SELECT cron_schedule('archive-orders', '30 3 * * *', %s, run_on_create => true)",
+           "INSERT INTO order_archive SELECT * FROM orders")
+    db.run("SELECT cron_schedule('weekly-digest', '0 8 * * MON', cron_http(%s), "
+           "timezone => 'America/New_York')", fine)
+    db.run("SELECT cron_suspend('weekly-digest')")
+    db.run("SELECT cron_enqueue(cron_http(%s), now() + '45 min', key => 'trial-ends-1042')", fine)
+    db.run("SELECT cron_trigger(cron_submit(%s))", resource(
+        invoicing(fine), "monthly-invoices", schedule="0 6 1 * *", timezone="Europe/Berlin"))

@@ -1,0 +1,207 @@
+"""The console's pages, in a real browser."""
+
+from datetime import datetime, timezone
+
+import pytest
+
+from support import Response
+from support import browser as chromium
+from support.console import PASSWORD, Console, add_users
+from support.workflows import dag, echo, finish, gate, start, workflow
+
+pytestmark = pytest.mark.skipif(not chromium.is_installed(), reason="needs chromium and its driver")
+
+RARELY = "0 0 29 2 *"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium.Browser(tmp_path_factory.mktemp("profile")) as running:
+        yield running
+
+
+@pytest.fixture
+def alice(db):
+    add_users(db, "alice")
+    return db.cluster.connect(db.name, "alice", password=PASSWORD)
+
+
+@pytest.fixture
+def visit(db, alice, browser):
+    """Signs in at the first address, and goes straight to any later one."""
+    with Console.of(db) as console:
+        def go(path):
+            signed_in = browser.driver.current_url.startswith(console.url)
+            browser.driver.get(f"{console.url}/#{path}")
+            if not signed_in:
+                browser.fill(role="alice", password=f"{PASSWORD}\n")
+                browser.find("#bar", "Sign out")
+
+        yield go
+        errors = browser.script_errors()
+        browser.driver.get("about:blank")
+    assert errors == []
+
+
+def set_value(browser, name, value):
+    """For date and time inputs, whose keys depend on the locale."""
+    browser.driver.execute_script(
+        "arguments[0].value = arguments[1];"
+        "arguments[0].dispatchEvent(new Event('input', {bubbles: true}))",
+        browser.find(f"[name={name}]"), value)
+
+
+def test_an_http_cron_is_made_with_pickers_run_suspended_and_deleted(browser, visit, alice, http):
+    visit("/")
+    browser.click(".empty a", "New job")
+    browser.fill(name="report", url=http.route("/report", Response(200, {"pages": 12})),
+                 headers=" X-Team :  data \n\n", body='{"id": 12345678901234567890}')
+    browser.click("label", "Weekly")
+    browser.click("label", "Thu")
+    set_value(browser, "time", "07:30")
+    browser.fill(timezone="Asia/Tokyo")
+    browser.find(".preview", "07:30:00 GMT+9")
+    assert browser.find(".preview strong").text == alice.one(
+        "SELECT cron_describe('30 7 * * MON,THU')")
+    assert [datetime.fromisoformat(tick.get_attribute("datetime"))
+            for tick in browser.all(".preview time")] == alice.column(
+        "SELECT cron_next('30 7 * * MON,THU', timezone => 'Asia/Tokyo', count => 5)")
+
+    browser.click("button", "Create job")
+    browser.find("h1", "report")
+    assert alice.row("SELECT schedule, timezone FROM cron_jobs") == (
+        "30 7 * * MON,THU", "Asia/Tokyo")
+    browser.click("button", "Run now")
+    browser.find("td", "Succeeded")
+    browser.click("td a", "#")
+    browser.find(".badge", "HTTP 200")
+    browser.find("pre", '"pages": 12')
+    request = http.requests[0]
+    assert (request.method, request.headers["X-Team"], request.json()) == (
+        "POST", "data", {"id": 12345678901234567890})
+
+    browser.click("#bar a", "Jobs")
+    browser.click("button[title=Suspend]")
+    browser.find("td", "Suspended")
+    assert alice.one("SELECT suspended FROM cron_jobs")
+    browser.click("button[title=Delete]")
+    browser.click("dialog button", "Keep it")
+    assert alice.one("SELECT count(*) FROM cron_jobs") == 1
+    browser.click("button[title=Delete]")
+    browser.click("dialog button", "Delete job")
+    browser.find(".empty", "No jobs yet")
+    assert alice.one("SELECT count(*) FROM cron_jobs") == 0
+
+
+def test_a_suspended_step_is_approved_from_the_graph(browser, visit, alice):
+    run_id = start(alice, workflow(dag(
+        "main", gate("legal"), gate("finance"), echo("ship", after="legal finance"))))
+    visit(f"/runs/{run_id}")
+    for name in ("finance", "legal"):
+        browser.click(f".graph [aria-label='main.{name}: Suspended']")
+        browser.find("h2", f"main.{name}")
+        browser.fill(payload=f'{{"by": "{name}"}}')
+        browser.click("button", "Resume step")
+        browser.find(f".graph .good[aria-label='main.{name}: Succeeded']")
+    browser.find(".title .badge", "Succeeded")
+    assert len(browser.all(".graph .edge")) == 2
+    steps = finish(alice, run_id).steps
+    assert [steps[f"main.{name}"].outputs["by"] for name in ("legal", "finance")] == [
+        "legal", "finance"]
+
+
+def test_markup_in_a_name_an_error_or_a_response_shows_as_text(browser, visit, alice, http):
+    markup = '<img src=x onerror="alert(1)"><mark>x</mark>'
+    url = http.route("/", Response(400, markup, {"Content-Type": "text/html", "X-Note": markup}))
+    job = alice.one("SELECT cron_schedule(%s, %s, %s, run_on_create => true)",
+                    markup, RARELY, f"DO $$ BEGIN RAISE '{markup}'; END $$")
+    failed = alice.wait_for("SELECT run_id FROM cron_runs WHERE status = 'failed'")
+    request = alice.one("SELECT cron_enqueue(cron_http(%s))", url)
+    for path, title, places in [
+        ("/", "Overview", ["li .strong", "li .sub"]),
+        ("/jobs", "Jobs", ["td .strong", "td .mono"]),
+        (f"/jobs/{job}", markup, ["td.clip", "pre"]),
+        (f"/jobs/{job}/edit", f"Edit {markup}", [".crumbs"]),
+        (f"/runs/{failed}", f"Run {failed}", [".notice strong", "summary"]),
+        (f"/runs/{request}", f"Run {request}", ["pre"]),
+    ]:
+        visit(path)
+        browser.find("h1", title)
+        for place in places:
+            browser.find(place, markup)
+        assert browser.all("main img, main mark") == []
+
+
+def test_errors_stand_beside_their_field_and_nothing_typed_is_lost(browser, visit, alice):
+    alice.run("SELECT cron_schedule('taken', %s, 'SELECT 1')", RARELY)
+    visit("/jobs/new")
+    browser.click("summary")
+
+    def refused(field, message, **typed):
+        browser.fill(**typed)
+        browser.click("button", "Create job")
+        browser.find(f"#{field}-error", message)
+
+    refused("url", "Enter the address")
+    refused("url", "http", url="ftp://example.com/")
+    refused("body", "not valid JSON", url="http://127.0.0.1/", body="{oops")
+    browser.click("label", "SQL")
+    refused("name", "already have", name="taken", command="SELEC 2")
+    refused("command", "Syntax error", name="new")
+    refused("timeout", "soon", command="SELECT 2", timeout="soon")
+    refused("max_attempts", "greater than zero", timeout="", max_attempts="0")
+    refused("timezone", "Mars", max_attempts="3", timezone="Mars/Olympus")
+    browser.click("label", "Cron")
+    refused("schedule", "61", timezone="UTC", schedule="61 * * * *")
+    browser.fill(schedule=f"{RARELY}\n")
+    browser.find(".title", "Active")
+    assert alice.rows("SELECT name, command, max_attempts FROM cron_jobs") == [
+        ("taken", "SELECT 1", 1), ("new", "SELECT 2", 3)]
+
+
+def test_each_picker_gives_its_schedule_and_an_edit_changes_nothing_else(browser, visit, alice):
+    job = alice.one("SELECT cron_schedule('x', %s, cron_sql('SELECT $1', '[7]'), "
+                    "timezone => 'America/New_York', jitter => '90 s')", RARELY)
+    action = alice.one("SELECT action FROM cron_jobs")
+    for mode, values, schedule in [
+        ("Once", {"once": "2090-07-01T12:00"}, "1 day"),
+        ("Every", {"amount": "45", "unit": "hours"}, "45 hours"),
+        ("Hourly", {"minute": "7"}, "7 * * * *"),
+        ("Daily", {"time": "00:05"}, "5 0 * * *"),
+        ("Monthly", {"day": "L"}, "5 0 L * *"),  # the time is read back from the job
+    ]:
+        visit(f"/jobs/{job}/edit")
+        browser.click("label", mode)
+        for name, value in values.items():
+            set_value(browser, name, value)
+        browser.click("button", "Save changes")
+        browser.find(".title .badge")
+        once = datetime(2090, 7, 1, 16, tzinfo=timezone.utc) if mode == "Once" else None
+        assert alice.row("SELECT schedule, start_at, end_at, action, jitter::text FROM cron_jobs"
+                         ) == (schedule, once, once, action, "00:01:30")
+
+
+def test_a_search_keeps_its_focus_and_address_while_the_page_refreshes(browser, visit, alice):
+    for name in ("alpha", "beta"):
+        alice.run("SELECT cron_schedule(%s, %s, 'SELECT 1')", name, RARELY)
+    visit("/jobs")
+    browser.find("[type=search]").send_keys("alp")
+    browser.until(lambda: len(browser.all("tbody tr")) == 1, "one job")
+    alice.run("SELECT cron_schedule('alpine', %s, 'SELECT 1')", RARELY)
+    browser.find("td", "alpine")
+    browser.driver.switch_to.active_element.send_keys("i")
+    browser.until(lambda: browser.driver.current_url.endswith("#/jobs?search=alpi"), "the address")
+    browser.driver.refresh()
+    browser.find("td", "alpine")
+    assert len(browser.all("tbody tr")) == 1
+
+
+def test_signing_out_leaves_nothing_and_a_wrong_password_says_so(browser, visit):
+    visit("/jobs/404")
+    browser.find(".empty", "Job 404 does not exist")
+    browser.click("button", "Sign out")
+    browser.fill(role="alice", password="wrong\n")
+    browser.find("[role=alert]", "The role or the password is wrong")
+    browser.driver.refresh()
+    browser.find("h1", "Sign in")
+    assert browser.all("#bar *") == []
