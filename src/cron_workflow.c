@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "engine/express.h"
 #include "engine/hooks.h"
 #include "engine/process.h"
 #include "ipc/settings.h"
@@ -25,5 +26,6 @@ _PG_init(void)
 		return;
 	cw_shmem_request();
 	cw_install_hooks();
+	cw_install_express();
 	cw_launcher_register();
 }

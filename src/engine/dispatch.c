@@ -123,6 +123,21 @@ fail(QueueEntry *entry, const ErrorData *error)
 	cw_run_attempted(entry, &outcome);
 }
 
+void
+cw_entry_claim(QueueEntry *entry, Claim *claim, Oid extension)
+{
+	claim->extension = extension;
+	claim->lane = (LaneId){entry->run.owner, entry->lane};
+	claim->run_id = entry->run.run_id;
+	claim->step_id = entry->step_id;
+	claim->timeout = cw_policy_timeout(&entry->run.policy, entry->run.kind);
+	claim->expires_at = entry->expires_at;
+
+	entry->claim = claim->token;
+	cw_queue_save(entry);
+	claim->tid = entry->tid;
+}
+
 Dispatch
 cw_dispatch(QueueEntry *entry, Database *database, Oid extension, bool only_first)
 {
@@ -143,16 +158,7 @@ cw_dispatch(QueueEntry *entry, Database *database, Oid extension, bool only_firs
 	pfree(delivery.payload);
 	if (claim == NULL)
 		return DISPATCH_NO_ROOM;
-	claim->extension = extension;
-	claim->lane = (LaneId){entry->run.owner, entry->lane};
-	claim->run_id = entry->run.run_id;
-	claim->step_id = entry->step_id;
-	claim->timeout = cw_policy_timeout(&entry->run.policy, entry->run.kind);
-	claim->expires_at = entry->expires_at;
-
-	entry->claim = claim->token;
-	cw_queue_save(entry);
-	claim->tid = entry->tid;
+	cw_entry_claim(entry, claim, extension);
 	return DISPATCH_CLAIMED;
 }
 

@@ -77,7 +77,12 @@ cw_lanes_init(Database *database)
 	lanes_by_id = hash_create("cron_workflow lanes", 16, &control, HASH_ELEM | HASH_BLOBS);
 	cw_lock();
 	dlist_foreach(iter, &database->claims)
-		get_lane(dlist_container(Claim, database_node, iter.cur)->lane)->claimed++;
+	{
+		Claim *claim = dlist_container(Claim, database_node, iter.cur);
+
+		if (!claim->express)
+			get_lane(claim->lane)->claimed++;
+	}
 	cw_unlock();
 }
 

@@ -220,11 +220,15 @@ run_pass(void)
 	report_home(home);
 	dormant = home != HOME_ACTIVE;
 	for (int i = 0; i < nended; i++)
-		cw_lanes_note_settled(ended[i]->lane);
+	{
+		if (!ended[i]->express)
+			cw_lanes_note_settled(ended[i]->lane);
+	}
 	if (!dormant)
 		do_duties(ended, nended, activated_at);
 
-	/* A crash is counted only against a claim that outlasts it, whatever synchronous_commit says. */
+	/* A crash is counted only against a claim that outlasts it, whatever synchronous_commit says.
+	 */
 	if (!cw_shared->clean_start && !dlist_is_empty(&database->reserved) &&
 		cw_pass_time < live_since + USECS_PER_MINUTE)
 		ForceSyncCommit();

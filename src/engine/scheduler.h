@@ -68,6 +68,7 @@ typedef enum Dispatch
 } Dispatch;
 
 extern Dispatch cw_dispatch(QueueEntry *entry, Database *database, Oid extension, bool only_first);
+extern void cw_entry_claim(QueueEntry *entry, Claim *claim, Oid extension);
 extern void cw_dispatch_workflow(QueueEntry *entry);
 
 /* retention.c */

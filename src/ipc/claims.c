@@ -92,7 +92,7 @@ leave_pool(Claim *claim)
 }
 
 static Claim *
-new_claim(Database *database, Pool *pool)
+new_claim(Database *database, Pool *pool, bool express)
 {
 	Claim *claim = dlist_container(Claim, node, dlist_pop_head_node(&cw_shared->free_claims));
 	int64 serial = claim->token != 0 ? claim->token + CW_MAX_CLAIMS : claim - cw_shared->claims;
@@ -100,6 +100,7 @@ new_claim(Database *database, Pool *pool)
 	*claim = (Claim){.token = ((int64) cw_shared->epoch << EPOCH_SHIFT) | (serial & SERIAL_MASK),
 					 .state = CLAIM_RESERVED,
 					 .http = pool->key.http,
+					 .express = express,
 					 .database = database,
 					 .database_id = database->id,
 					 .pool = pool,
@@ -107,7 +108,7 @@ new_claim(Database *database, Pool *pool)
 					 .started_at = CW_NO_TIME};
 	cw_shared->usage[claim->http].claims++;
 	pool->nreserved++;
-	dlist_push_tail(&database->reserved, &claim->node);
+	dlist_push_tail(express ? &cw_shared->express_claims : &database->reserved, &claim->node);
 	dlist_push_tail(&database->claims, &claim->database_node);
 	return claim;
 }
@@ -120,12 +121,25 @@ cw_claim_reserve(Database *database, PoolKey key, const void *payload, bool only
 
 	cw_lock();
 	if ((pool = pool_with_room(key, VARSIZE(payload), only_first)) != NULL)
-		claim = new_claim(database, pool);
+		claim = new_claim(database, pool, false);
 	cw_unlock();
 
 	if (claim != NULL)
 		claim->payload = cw_payload_store(payload);
 	return claim;
+}
+
+static void
+publish(Claim *claim)
+{
+	Pool *pool = claim->pool;
+
+	claim->state = CLAIM_WAITING;
+	dlist_delete(&claim->node);
+	dlist_push_tail(&pool->waiting, &claim->node);
+	pool->nreserved--;
+	pool->nwaiting++;
+	pool->low_water = pool->nwaiting / 2;
 }
 
 void
@@ -134,14 +148,10 @@ cw_claims_publish(Database *database)
 	cw_lock();
 	while (!dlist_is_empty(&database->reserved))
 	{
-		Claim *claim = dlist_container(Claim, node, dlist_pop_head_node(&database->reserved));
+		Claim *claim = dlist_head_element(Claim, node, &database->reserved);
 		Pool *pool = claim->pool;
 
-		claim->state = CLAIM_WAITING;
-		dlist_push_tail(&pool->waiting, &claim->node);
-		pool->nreserved--;
-		pool->nwaiting++;
-		pool->low_water = pool->nwaiting / 2;
+		publish(claim);
 		if (dlist_is_empty(&database->reserved) ||
 			dlist_head_element(Claim, node, &database->reserved)->pool != pool)
 			cw_slots_wake_for(pool);
@@ -274,7 +284,69 @@ cw_claim_cancel(Claim *claim)
 	cw_unlock();
 }
 
-/* Reserved claims are left by a scheduler that died before it could publish them. */
+/* The database, if a worker is free for the key and no other run could be due before a new one. */
+static Database *
+quiet_database(PoolKey key)
+{
+	Database *database = cw_database_find(MyDatabaseId);
+
+	if (database == NULL || database->wake_at <= GetCurrentTimestamp() ||
+		!dlist_is_empty(&database->ended) || cw_shared->sql_workers_full ||
+		cw_slots_available(&(Pool){.key = key}) == 0)
+		return NULL;
+	return cw_pool_find(key) == NULL ? database : NULL;
+}
+
+bool
+cw_express_is_open(PoolKey key)
+{
+	bool open;
+
+	LWLockAcquire(cw_shared->lock, LW_SHARED);
+	open = quiet_database(key) != NULL;
+	cw_unlock();
+	return open;
+}
+
+Claim *
+cw_express_reserve(PoolKey key)
+{
+	Claim *claim = NULL;
+	Database *database;
+	Pool *pool;
+
+	cw_lock();
+	if ((database = quiet_database(key)) != NULL && (pool = pool_with_room(key, 0, true)) != NULL)
+		claim = new_claim(database, pool, true);
+	cw_unlock();
+	return claim;
+}
+
+/* Once its entry is visible the scheduler may withdraw it, and then requeues the entry. */
+void
+cw_express_finish(int64 token, bool committed)
+{
+	Claim *claim;
+
+	cw_lock();
+	claim = find(token);
+	if (claim != NULL && claim->state == CLAIM_RESERVED)
+	{
+		if (committed)
+		{
+			publish(claim);
+			cw_slots_wake_for(claim->pool);
+		}
+		else
+			(void) withdraw(claim);
+	}
+	cw_unlock();
+}
+
+/*
+ * Reserved claims are left by a scheduler that died before it could publish
+ * them, except express ones, which their own transactions will see to.
+ */
 void
 cw_claims_abandon(Database *database, Oid extension)
 {
@@ -284,8 +356,10 @@ cw_claims_abandon(Database *database, Oid extension)
 	dlist_foreach(iter, &database->claims)
 	{
 		Claim *claim = dlist_container(Claim, database_node, iter.cur);
+		bool stale =
+			claim->state == CLAIM_RESERVED ? !claim->express : claim->extension != extension;
 
-		if ((claim->state == CLAIM_RESERVED || claim->extension != extension) && !withdraw(claim))
+		if (stale && !withdraw(claim))
 			cancel(claim);
 	}
 	cw_unlock();

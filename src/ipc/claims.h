@@ -37,6 +37,11 @@ extern void cw_claim_cancel(Claim *claim);
 /* Withdraws or cancels the claims that were not made for this extension. */
 extern void cw_claims_abandon(Database *database, Oid extension);
 
+/* For a committing transaction: see engine/express.c.  The claim comes with no payload. */
+extern bool cw_express_is_open(PoolKey key);
+extern Claim *cw_express_reserve(PoolKey key);
+extern void cw_express_finish(int64 token, bool committed);
+
 /* For anyone: has a worker started it?  Then says when and which. */
 extern bool cw_claim_started(int64 token, TimestampTz *started_at, int32 *pid);
 

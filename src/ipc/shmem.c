@@ -72,6 +72,7 @@ initialize(Shared *shared)
 	dlist_init(&shared->databases);
 	dlist_init(&shared->sql_pools);
 	dlist_init(&shared->http_pools);
+	dlist_init(&shared->express_claims);
 	for (int i = 0; i < CW_MAX_DATABASES; i++)
 		dlist_push_tail(&shared->free_databases, &shared->database_array[i].node);
 	for (int i = 0; i < CW_MAX_POOLS; i++)

@@ -100,6 +100,7 @@ typedef struct Claim
 	ClaimEnd end;
 	StopReason stop;
 	bool http;
+	bool express; /* made by the transaction that enqueued the run, not by a pass */
 	bool urgent;
 	Database *database;
 	Pool *pool;		   /* while reserved or waiting */
@@ -189,7 +190,8 @@ typedef struct Shared
 	dlist_head http_pools;
 	dlist_head free_pools;
 	dlist_head free_claims;
-	Usage usage[2]; /* by SQL, and by HTTP */
+	dlist_head express_claims; /* while reserved */
+	Usage usage[2];			   /* by SQL, and by HTTP */
 
 	Database database_array[CW_MAX_DATABASES];
 	Pool pool_array[CW_MAX_POOLS];

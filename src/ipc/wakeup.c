@@ -14,6 +14,7 @@
 /* A subtransaction that aborts leaves its part here, which costs a needless look. */
 static Wakeup pending;
 static bool have_pending;
+static uint64 entries_saved;
 
 void
 cw_wakeup_clear(Wakeup *wakeup)
@@ -126,7 +127,10 @@ at_commit(void)
 		RegisterXactCallback(at_transaction_end, NULL);
 	registered = true;
 	if (!have_pending)
+	{
 		cw_wakeup_clear(&pending);
+		entries_saved = 0;
+	}
 	have_pending = true;
 	return &pending;
 }
@@ -135,6 +139,7 @@ void
 cw_wake_for_lane(LaneId lane, Position from)
 {
 	add_lane(at_commit(), lane, from);
+	entries_saved++;
 }
 
 void
@@ -179,6 +184,23 @@ cw_wake_now(void)
 	cw_wakeup_clear(&wakeup);
 	wakeup.everything = true;
 	deliver(&wakeup, false);
+}
+
+bool
+cw_wakeup_sole_entry(LaneId *lane, Position *position)
+{
+	if (!have_pending || entries_saved != 1 || pending.everything ||
+		pending.request_id != CW_NO_REQUEST)
+		return false;
+	*lane = pending.lanes[0].id;
+	*position = pending.lanes[0].from;
+	return true;
+}
+
+void
+cw_wakeup_forget_entries(void)
+{
+	pending.nlanes = 0;
 }
 
 bool

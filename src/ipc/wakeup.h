@@ -61,6 +61,10 @@ extern void cw_wake_for_everything(void);
 /* For a change that has committed already. */
 extern void cw_wake_now(void);
 
+/* Has this transaction left one entry to be claimed, and no request? */
+extern bool cw_wakeup_sole_entry(LaneId *lane, Position *position);
+extern void cw_wakeup_forget_entries(void);
+
 /* For the scheduler: what its own transaction has left so far.  False if nothing. */
 extern bool cw_wakeup_take_own(Wakeup *wakeup);
 
