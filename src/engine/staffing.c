@@ -334,6 +334,15 @@ should_go_before(const Slot *slot, const Slot *other)
 								 : slot->started_at < other->started_at;
 }
 
+/* An idle SQL worker with claims waiting for it has only not woken yet. */
+static bool
+is_about_to_work(const Slot *slot)
+{
+	Pool *pool = cw_pool_find((PoolKey){.database = slot->database, .role = slot->role});
+
+	return slot->kind == SLOT_SQL && pool != NULL && pool->nwaiting > 0;
+}
+
 /* Asks a process to give way, unless one is about to.  Of SQL workers only, if so told. */
 static void
 make_room(SlotKind for_kind, bool among_sql)
@@ -353,7 +362,7 @@ make_room(SlotKind for_kind, bool among_sql)
 		}
 		if (slot->state == SLOT_RUNNING && slot->leave_at == 0 &&
 			(slot->kind == SLOT_SCHEDULER ? spare_scheduler : slot->idle_since != 0) &&
-			should_go_before(slot, victim))
+			!(for_kind == SLOT_SQL && is_about_to_work(slot)) && should_go_before(slot, victim))
 			victim = slot;
 	}
 	if (victim != NULL)
