@@ -238,8 +238,9 @@ def test_a_subscriber_runs_nothing_until_it_is_cut_loose_and_activated(publisher
     subscriber.cluster.reload()  # has the scheduler look
     wait_for(lambda: "a subscription replicates them" in subscriber.cluster.log())
     assert subscriber.one("SELECT state FROM cron_status") == "held"
-    with raises("55000", "subscription"):
-        subscriber.run("SELECT cron_activate()")
+    for call in ["cron_activate()", "cron_enqueue('SELECT 1')", f"cron_unschedule({job})"]:
+        with raises("55000", "subscription"):
+            subscriber.run(f"SELECT {call}")
     subscriber.run("DROP SUBSCRIPTION everything")
     subscriber.cluster.reload()
     assert subscriber.one("SELECT cron_wait(%s, '200 ms')", request) == "pending"

@@ -80,7 +80,6 @@ def check_held(copy, original):
     assert original.read(copy) == original.contents
     state, problem = copy.row("SELECT state, problem FROM cron_status")
     assert state == "held" and "cron_activate()" in problem
-    copy.cluster.reload()  # has the scheduler look
     wait_for(lambda: f'database "{copy.name}": jobs and runs are held' in copy.cluster.log())
     assert copy.one("SELECT cron_wait(%s, '100 ms')", original.hung) == "pending"
 

@@ -184,17 +184,11 @@ cw_engine_status(PG_FUNCTION_ARGS)
 Datum
 cw_activate(PG_FUNCTION_ARGS)
 {
-	Home home;
-
 	cw_call_begin(fcinfo, CALL_WRITES);
 	if (!superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be superuser to activate a database"));
-	home = cw_home(NULL);
-	if (home == HOME_SUBSCRIBER)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("%s", cw_home_message(home)), errhint("%s", cw_home_hint(home)));
-	if (home != HOME_ACTIVE)
+	if (cw_home(NULL) != HOME_ACTIVE)
 	{
 		cw_ids_catch_up();
 		cw_home_settle(GetCurrentTimestamp());
