@@ -103,8 +103,8 @@ def compare(cluster: Cluster, name: str, concurrency: int, repeats: int) -> bool
         small, large = (measure(cluster, steps, count) for count in (SMALL, LARGE))
         rounds.append((*plain, *large, large.elapsed / small.elapsed,
                        plain.elapsed / large.elapsed))
-    *costs, growth, rate = map(statistics.median, zip(*rounds))
-    met = bool(growth <= MOST_GROWTH and rate >= LEAST_RATE)
+    *costs, growth, rate = (float(statistics.median(column)) for column in zip(*rounds))
+    met = growth <= MOST_GROWTH and rate >= LEAST_RATE
     print(f"{name:15}", *(f"{cost:9.0f}" for cost in costs), f"{growth:9.2f} {rate:9.2f}",
           "" if met else "MISSED", flush=True)
     return met
