@@ -9,7 +9,8 @@ from support import raises
 from support.runs import finished, served
 from support.sql_runs import enqueue_sql, first_row, granted, result_of, run_sql
 
-VIEWS = ["cron_jobs", "cron_runs", "cron_attempts", "cron_job_stats", "cron_steps"]
+VIEWS = ["cron_jobs", "cron_runs", "cron_attempts", "cron_job_stats", "cron_steps",
+         "cron_upcoming_jobs", "cron_failing_jobs"]
 
 PLANT = """
     DO $$
@@ -53,7 +54,7 @@ def alice(db):
 
 @pytest.fixture
 def bobs(db):
-    """Bob's job, a run of it that failed and one that succeeded, a pending run and a secret."""
+    """Gives bob a secret and rows in every view. Returns a job, a finished and a pending run."""
     bob = granted(db, "bob", http=True)
     bob.run("CREATE SEQUENCE private")
     job = bob.one("SELECT cron_schedule('private', '@yearly', $$SELECT 1 / (nextval('private') - 1)"
@@ -64,6 +65,8 @@ def bobs(db):
     spec = {"entrypoint": "private", "templates": [
         {"task": {"name": "private", "executor": {"type": "echo"}}}]}
     result_of(finished(bob, bob.one("SELECT cron_enqueue(cron_workflow(%s))", spec)))
+    bob.run("SELECT cron_schedule('failing', '@yearly', 'SELECT 1 / 0', run_on_create => true)")
+    bob.wait_for("SELECT count(*) FROM cron_failing_jobs")
     assert all(bob.rows(f"TABLE {view}") for view in VIEWS)
     return job, done, pending
 
