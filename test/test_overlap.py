@@ -179,3 +179,15 @@ def test_of_many_triggers_under_replace_only_the_last_runs(db):
     settle(db)
     assert db.column("SELECT run_id FROM cron_runs WHERE status <> 'cancelled'") == [last]
     assert finished(db, last).status == "succeeded"
+
+
+def test_an_older_backfill_goes_ahead_of_one_that_is_waiting(db):
+    job = db.one("SELECT cron_schedule('@daily', %s)", Gate.WAIT)
+    gate = Gate(db)
+    for since, until in ("2020-01-04", "2020-01-07"), ("2020-01-01", "2020-01-03"):
+        db.run("SELECT cron_backfill(%s::bigint, %s, %s)", job, since + " UTC", until + " UTC")
+        served(db)
+    gate.open()
+    settle(db)
+    assert db.column("SELECT extract(day FROM scheduled_at AT TIME ZONE 'UTC') FROM cron_runs "
+                     "ORDER BY started_at") == [4, 1, 2, 5, 6]

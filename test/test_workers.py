@@ -125,8 +125,8 @@ def test_defaults_meant_for_users_do_not_stop_the_scheduler(server, http):
     db.run("CREATE EXTENSION cron_workflow")
     count_runs(db, db.one("SELECT cron_schedule('20 ms', 'SELECT 1')"), "succeeded", 3)
     assert finished(db, db.one("SELECT cron_enqueue('SELECT 1/0')")).attempt == 1
-    not_json = http.route("/", Response(200, "{oops"))
-    assert finished(db, db.one("SELECT cron_enqueue(cron_http(%s))", not_json)).status == "succeeded"
+    not_json = db.one("SELECT cron_enqueue(cron_http(%s))", http.route("/", Response(200, "{oops")))
+    assert finished(db, not_json).status == "succeeded"
 
 
 def test_requests_to_thousands_of_hung_hosts_do_not_stop_sql(db, http):

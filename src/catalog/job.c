@@ -72,6 +72,8 @@ static const Column state_columns[] = {
 	COLUMN(JobState, failures, COL_INT4),
 	COLUMN(JobState, failing, COL_BOOL),
 	COLUMN(JobState, has_waiting, COL_BOOL),
+	COLUMN(JobState, waiting_from, COL_TIME),
+	COLUMN(JobState, waiting_from_id, COL_INT8),
 	COLUMN(JobState, halted, COL_BOOL),
 	COLUMN(JobState, deleted, COL_BOOL),
 	WORD_COLUMN(JobState, last_status, cw_run_statuses),

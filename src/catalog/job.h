@@ -97,6 +97,8 @@ typedef struct JobState
 	int32 failures;
 	bool failing;
 	bool has_waiting;
+	TimestampTz waiting_from;
+	int64 waiting_from_id;
 	bool halted;
 	bool deleted;
 	int last_status; /* a RunStatus, or -1 */

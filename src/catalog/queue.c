@@ -164,6 +164,14 @@ cw_queue_scan_job(int64 job_id, bool waiting)
 }
 
 RowScan *
+cw_queue_scan_waiting(int64 job_id, TimestampTz from, int64 from_run_id)
+{
+	return cw_scan_begin(&cw_queue_table, "queue_job_idx", 2, 4,
+						 (Datum[]){Int64GetDatum(job_id), BoolGetDatum(true),
+								   TimestampTzGetDatum(from), Int64GetDatum(from_run_id)});
+}
+
+RowScan *
 cw_queue_scan_lane(LaneId lane, Position from)
 {
 	return cw_scan_begin(&cw_queue_table, "queue_due_idx", 2, 5,

@@ -76,6 +76,7 @@ extern RowScan *cw_queue_scan_key(Oid owner, const char *key);
 
 /* A job's runs that are waiting their turn, or are not, oldest first. */
 extern RowScan *cw_queue_scan_job(int64 job_id, bool waiting);
+extern RowScan *cw_queue_scan_waiting(int64 job_id, TimestampTz from, int64 from_run_id);
 
 /* From a position on: within a lane; or from a lane on, through all the later ones. */
 extern RowScan *cw_queue_scan_lane(LaneId lane, Position from);

@@ -45,6 +45,14 @@ may_start(const Job *job, const JobState *state, RunOrigin origin)
 		   (origin != ORIGIN_SERIES || !has_run(job->job_id, false, ORIGIN_SERIES));
 }
 
+/* The head of the line is remembered, so as not to walk the dead rows before it each time. */
+static void
+rewind_line(JobState *state)
+{
+	state->waiting_from = CW_NO_TIME;
+	state->waiting_from_id = 0;
+}
+
 /* Starts the oldest waiting run if it may start; with "all", any others that may. */
 void
 cw_overlap_release(const Job *job, JobState *state, bool all)
@@ -56,7 +64,9 @@ cw_overlap_release(const Job *job, JobState *state, bool all)
 	if (!state->has_waiting)
 		return;
 	state->has_waiting = false;
-	scan = cw_scan_row_by_row(cw_queue_scan_job(job->job_id, true));
+	scan = cw_scan_row_by_row(
+		cw_queue_scan_waiting(job->job_id, state->waiting_from, state->waiting_from_id));
+	rewind_line(state);
 	while (cw_scan_next(scan, &entry))
 	{
 		bool in_series = entry.origin == ORIGIN_SERIES;
@@ -65,6 +75,11 @@ cw_overlap_release(const Job *job, JobState *state, bool all)
 			activate(state, &entry);
 		else
 		{
+			if (!state->has_waiting)
+			{
+				state->waiting_from = entry.run.scheduled_at;
+				state->waiting_from_id = entry.run.run_id;
+			}
 			state->has_waiting = true;
 			if (!all || job->concurrency != CONCURRENCY_ALLOW)
 				break;
@@ -152,6 +167,8 @@ cw_overlap_add_tick(const Job *job, JobState *state, QueueEntry *entry)
 	entry->waiting = !may_start(job, state, entry->origin);
 	state->has_waiting |= entry->waiting;
 	state->active += !entry->waiting;
+	if (entry->run.scheduled_at < state->waiting_from)
+		rewind_line(state);
 	cw_queue_save(entry);
 
 	if (entry->waiting && entry->origin == ORIGIN_TICK && job->concurrency == CONCURRENCY_REPLACE)
@@ -207,6 +224,7 @@ cw_overlap_admit(int64 job_id, int64 run_id)
 	else
 	{
 		state.has_waiting = true;
+		rewind_line(&state);
 		cw_overlap_release(&job, &state, false);
 	}
 	cw_job_state_save(&state);

@@ -88,6 +88,8 @@ CREATE TABLE cron_workflow.job_state (
     last_run_at timestamptz,
     last_success_at timestamptz,
     prune_from timestamptz,                 -- prune again history_ttl after this
+    waiting_from timestamptz,               -- no waiting run comes before these two
+    waiting_from_id bigint,
     oldest_successful bigint NOT NULL,      -- no kept run has a lower id
     oldest_failed bigint NOT NULL,
     oldest_other bigint NOT NULL,
