@@ -81,6 +81,20 @@ def test_a_tick_inside_the_window_is_caught_up_after_it_has_closed(db, server):
     assert db.one("SELECT next_run_at FROM cron_jobs") is None
 
 
+def test_an_on_failure_action_is_checked_under_the_path_that_it_will_run_under(db):
+    db.run("CREATE ROLE admin SUPERUSER LOGIN; CREATE SCHEMA a; CREATE SCHEMA b; "
+           "CREATE FUNCTION a.in_a() RETURNS int RETURN 1; "
+           "CREATE FUNCTION b.in_b() RETURNS int RETURN 1; SET search_path = a, public")
+    job = db.one("SELECT cron_schedule('j', '@yearly', 'SELECT', on_failure => cron_call('in_a'))")
+    db.run("SET search_path = b, public")
+    for change, missing in [("on_failure => cron_call('in_b')", "in_b"),
+                            ("command => 'SELECT 2'", "in_a")]:
+        with raises("42883", missing):
+            db.run(f"SELECT cron_alter(%s, {change})", job)
+    db.run("SELECT cron_alter(%s, owner => 'admin')", job)
+    assert db.one("SHOW search_path") == "b, public"
+
+
 def test_a_job_shows_its_last_run_and_its_last_success(db):
     db.run("SELECT cron_schedule('j', '@yearly', 'SELECT 1')")
     last = "SELECT last_run_at, last_status, last_success_at FROM cron_jobs"

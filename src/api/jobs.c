@@ -7,6 +7,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -68,6 +69,18 @@ cw_schedule(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(job.job_id);
 }
 
+/* A job has one search_path, that of the call which gave it its action. */
+static void
+check_on_failure_under_path(Job *job)
+{
+	int level = NewGUCNestLevel();
+
+	set_config_option("search_path", job->search_path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+					  true, ERROR, false);
+	cw_check_on_failure(&job->policy, job->owner);
+	AtEOXact_GUC(true, level);
+}
+
 /* (job, schedule, command, action, options..., reset) */
 Datum
 cw_alter(PG_FUNCTION_ARGS)
@@ -90,8 +103,9 @@ cw_alter(PG_FUNCTION_ARGS)
 		cw_job_set_action(&job, cw_action_arg(fcinfo, PG_ARGISNULL(2) ? 3 : 2));
 	else if (job.owner != old.owner)
 		cw_rights_check(job.owner, job.kind);
-	if (job.policy.on_failure != old.policy.on_failure || job.owner != old.owner)
-		cw_check_on_failure(&job.policy, job.owner);
+	if (job.policy.on_failure != old.policy.on_failure || job.owner != old.owner ||
+		job.action != old.action)
+		check_on_failure_under_path(&job);
 
 	cw_job_change(&old, &job);
 	cw_call_end();
