@@ -164,11 +164,12 @@ def test_every_option_can_be_given_changed_and_reset(api, db):
 
 
 def test_a_job_is_altered_suspended_resumed_triggered_and_deleted(api):
-    job_id = api.create("/api/jobs", {"name": "report", **FAILING, "timeout": 90})
+    job_id = api.create("/api/jobs", {"name": "report", **FAILING, "timeout": 90,
+                                      "max_attempts": 2.0})
     path = f"/api/jobs/{job_id}"
     api("PATCH", path, {"schedule": "0 3 1 1 *", "command": "SELECT 1"}).expect(204)
     job = api.get(path)
-    assert (job["command"], job["timeout"]) == ("SELECT 1", "PT1M30S")
+    assert (job["command"], job["timeout"], job["max_attempts"]) == ("SELECT 1", "PT1M30S", 2)
     assert "03:00" in job["description"] and job["next_run_at"].endswith("-01-01T03:00:00+00:00")
 
     api("POST", f"{path}/suspend").expect(204)

@@ -25,7 +25,7 @@ typedef struct Route
 	const char *query; /* in queries/ */
 	const char *prelude;
 	const char *arguments[MAX_ARGUMENTS + 1]; /* of the query string */
-	const char *media_type; /* NULL for JSON */
+	const char *media_type;					  /* NULL for JSON */
 	Audience audience;
 	bool has_body;
 } Route;

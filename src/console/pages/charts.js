@@ -32,7 +32,8 @@ export const total = (counts, ...statuses) => counts
   .reduce((sum, row) => sum + row.runs, 0);
 
 export const legend = counts => h('div.legend', null, STACK.filter(status => total(counts, status)).map(
-  status => h(`span.${tone(status)}`, null, label(status), h('b', null, total(counts, status)))));
+  status => h(`span.${tone(status)}`, null, label(status),
+    h('b', null, total(counts, status).toLocaleString()))));
 
 export function activityChart({since, width, counts}) {
   const step = seconds(width) * 1000;
@@ -40,7 +41,7 @@ export function activityChart({since, width, counts}) {
   const time = place => clock(start(place), step < 15000 ? {second: '2-digit'} : {});
   const periods = Array.from({length: PERIODS},
     (_, place) => counts.filter(row => Date.parse(row.at) === start(place)));
-  const top = ceiling(Math.max(4, ...periods.map(rows => total(rows))));
+  const top = ceiling(1.1 * Math.max(3, ...periods.map(rows => total(rows))));
   const stack = (rows, place) => {
     const present = STACK.filter(status => total(rows, status));
     const height = n => (n ? total(rows, ...present.slice(0, n)) / top : 0);

@@ -34,8 +34,10 @@ export function relative(time) {
 export const clock = (time, options) => new Date(time).toLocaleTimeString(
   undefined, {hour: '2-digit', minute: '2-digit', hourCycle: 'h23', ...options});
 
-export const moment = (time, options) => clock(
-  time, {month: 'short', day: 'numeric', second: '2-digit', ...options});
+export function moment(time, options) {
+  const year = new Date(time).getFullYear() === new Date().getFullYear() ? undefined : 'numeric';
+  return clock(time, {year, month: 'short', day: 'numeric', second: '2-digit', ...options});
+}
 
 export const fullMoment = (time, timeZone) => moment(
   time, {weekday: 'short', year: 'numeric', timeZoneName: 'short', timeZone});

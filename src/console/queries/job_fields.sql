@@ -50,7 +50,12 @@ WITH body AS (
                 WHEN f.command IS NOT NULL THEN @extschema@.cron_sql(f.command)
                 ELSE coalesce(f.http || '{"kind": "http"}', f.call || '{"kind": "call"}', f.action)
            END AS the_action
-    FROM (SELECT body FROM checked WHERE invalid IS NULL) AS valid, jsonb_to_record(body) AS f (
+    FROM (
+        -- Some languages write 3 as 3.0, which is no integer to PostgreSQL.
+        SELECT body || (SELECT coalesce(jsonb_object_agg(field, trim_scale(value::numeric)), '{}')
+                        FROM fields WHERE type = 'number') AS body
+        FROM checked WHERE invalid IS NULL
+    ) AS valid, jsonb_to_record(body) AS f (
         name text, schedule text, command text, call jsonb, http jsonb, action jsonb, timezone text,
         owner regrole, run_on_create boolean, start_at timestamptz, end_at timestamptz,
         concurrency text, catch_up text, starting_deadline interval, jitter interval,
