@@ -1,11 +1,12 @@
 
 -- cron_jobs can answer these questions too, but only by reading every job.
 -- These two follow an index, so their first rows cost the same at any size.
+-- The LIMIT 1 rules out a merge or hash join, which would read other jobs too.
 
 CREATE VIEW @extschema@.cron_upcoming_jobs WITH (security_barrier) AS
 SELECT j.job_id, j.name, j.owner::oid::regrole AS owner, j.kind, s.next_tick AS next_run_at
 FROM cron_workflow.job_state s
-JOIN cron_workflow.job j ON j.job_id = s.job_id
+CROSS JOIN LATERAL (SELECT * FROM cron_workflow.job WHERE job_id = s.job_id LIMIT 1) j
 WHERE s.next_tick < 'infinity'
   AND s.revision >= j.revision          -- the scheduler has seen the latest change
   AND NOT s.halted
@@ -18,7 +19,7 @@ CREATE VIEW @extschema@.cron_failing_jobs WITH (security_barrier) AS
 SELECT j.job_id, j.name, j.owner::oid::regrole AS owner, j.kind, j.suspended OR s.halted AS suspended,
        s.failures AS consecutive_failures, s.last_run_at, s.last_success_at
 FROM cron_workflow.job_state s
-JOIN cron_workflow.job j ON j.job_id = s.job_id
+CROSS JOIN LATERAL (SELECT * FROM cron_workflow.job WHERE job_id = s.job_id LIMIT 1) j
 WHERE s.failing AND s.resumes >= j.resumes AND cron_workflow.visible(j.owner)
 ORDER BY s.job_id;
 

@@ -5,5 +5,7 @@ SET standard_conforming_strings = on;
 SET statement_timeout = '30s';
 SET jit = off;
 SET max_parallel_workers_per_gather = 0;
+-- For a late page of cron_jobs, a merge join would read the state of every job before it.
+SET enable_mergejoin = off;
 SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension
 WHERE extname = 'cron_workflow';
