@@ -81,4 +81,7 @@
 	index_beginscan(heap, index, snapshot, nkeys, 0)
 #endif
 
+/* Raised from 17 on. */
+#define CW_ERRCODE_TRANSACTION_TIMEOUT MAKE_SQLSTATE('2', '5', 'P', '0', '4')
+
 #endif /* CW_COMPAT_H */

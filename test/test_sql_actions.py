@@ -291,3 +291,10 @@ def test_a_run_can_use_parallel_workers(db):
 def test_a_client_encoding_does_not_garble_what_is_recorded(db, one_worker):
     assert first_row(db, "SET client_encoding = 'LATIN1'; SELECT $1 AS é", ["ü"]) == {"é": "ü"}
     assert '"é"' in run_sql(db, "TABLE é", settings={"client_encoding": "LATIN1"}).error
+
+
+def test_transaction_timeout_ends_one_attempt_and_is_no_crash(db):
+    if db.info.server_version < 170000:
+        pytest.skip("transaction_timeout is new in PostgreSQL 17")
+    run = run_sql(db, "SET transaction_timeout = '50 ms'; SELECT pg_sleep(60)")
+    assert (run.status, run.error_code, run.attempt) == ("timed_out", "timeout", 1)

@@ -73,7 +73,12 @@ leave_slot(int code, Datum argument)
 	LWLockReleaseAll();
 	cw_lock();
 	if (my_slot->claim != NULL)
+	{
+		/* That setting ends the process, but it is the run that has failed. */
+		if (last_sqlerrcode == CW_ERRCODE_TRANSACTION_TIMEOUT && my_slot->claim->stop == STOP_NONE)
+			my_slot->claim->stop = STOP_TRANSACTION_TIMEOUT;
 		cw_claim_end(my_slot->claim, END_LOST);
+	}
 	for (int i = 0; my_slot->kind == SLOT_HTTP && i < CW_MAX_CLAIMS; i++)
 	{
 		if (cw_shared->claims[i].slot == my_slot)

@@ -114,6 +114,9 @@ settle_attempt(const Claim *claim, QueueEntry *entry)
 			outcome = outcome_of(claim, RUN_TIMED_OUT, CW_CODE_TIMEOUT,
 								 psprintf("the attempt took longer than its timeout of %g s",
 										  (double) claim->timeout / USECS_PER_SEC));
+		else if (claim->stop == STOP_TRANSACTION_TIMEOUT)
+			outcome = outcome_of(claim, RUN_TIMED_OUT, CW_CODE_TIMEOUT,
+								 "the attempt took longer than transaction_timeout");
 		else if (claim->end == END_LOST || claim->stop == STOP_EVICT)
 		{
 			if (interrupt(entry, claim, claim->stop != STOP_EVICT))

@@ -87,6 +87,7 @@ typedef enum StopReason
 	STOP_NONE,
 	STOP_CANCEL,
 	STOP_TIMEOUT,
+	STOP_TRANSACTION_TIMEOUT,
 	STOP_EVICT
 } StopReason;
 
