@@ -174,3 +174,16 @@ def test_signing_works_after_the_worker_has_caught_up_with_catalog_changes(db, h
         db.run("""DO $$ BEGIN FOR i IN 1..300 LOOP
                       CREATE TABLE t (a text); DROP TABLE t; COMMIT;
                   END LOOP; END $$""")
+
+
+def test_a_request_that_waits_its_turn_is_sent_with_the_secret_of_then(db, http):
+    db.cluster.configure({"cron_workflow.max_http_requests_per_host": 1})
+    store(db, TOKEN="old")
+    release = http.hold("/")
+    runs = [enqueue(db, http.url(), headers={"X-Token": "{{secrets.TOKEN}}"}) for _ in range(2)]
+    http.wait_for(count=1)
+    db.wait_for("SELECT count(claim) = 2 FROM cron_workflow.queue")
+    store(db, TOKEN="new")
+    release.set()
+    assert [finished(db, run).status for run in runs] == ["succeeded"] * 2
+    assert [request.headers["x-token"] for request in http.requests] == ["old", "new"]

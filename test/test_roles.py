@@ -113,11 +113,12 @@ def test_a_revoked_or_demoted_owner_fails_its_runs_and_disturbs_no_other(db, bob
     assert alice.column("SELECT cron_unschedule(job_id) FROM cron_jobs") == [True, True]
 
 
-def test_a_run_that_waits_for_a_worker_is_stopped_by_a_revoke(db, alice, server):
+@pytest.mark.parametrize("database", [None, "postgres"])
+def test_a_run_that_waits_for_a_worker_is_stopped_by_a_revoke(db, alice, server, database):
     server.configure({"cron_workflow.max_sql_workers": 1})
     gate = Gate(db)
     started(alice, enqueue_sql(alice, Gate.WAIT))
-    run = enqueue_sql(alice, "SELECT 1")
+    run = alice.one("SELECT cron_enqueue(cron_sql('SELECT 1', database => %s))", database)
     db.wait_for("SELECT claim IS NOT NULL FROM cron_workflow.queue WHERE run_id = %s", run)
     db.run("SELECT cron_revoke('alice')")
     gate.open()

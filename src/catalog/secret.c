@@ -9,6 +9,7 @@
 #include "catalog/ids.h"
 #include "catalog/name_lock.h"
 #include "catalog/secret.h"
+#include "ipc/claims.h"
 #include "catalog/table.h"
 
 typedef struct Secret
@@ -54,6 +55,7 @@ cw_secret_drop(Oid owner, const char *name)
 	if (!find(owner, name, &secret))
 		return false;
 	cw_table_delete(&table, &secret);
+	cw_claims_recall();
 	return true;
 }
 

@@ -25,6 +25,7 @@
 
 #include "compat.h"
 #include "engine/hooks.h"
+#include "ipc/claims.h"
 #include "ipc/databases.h"
 #include "ipc/slots.h"
 #include "util/clock.h"
@@ -226,6 +227,18 @@ hear_of_prepared_transaction(void)
 		cw_wake_now();
 }
 
+static bool
+may_take_right_away(Node *statement)
+{
+	if (IsA(statement, GrantStmt))
+		return !castNode(GrantStmt, statement)->is_grant &&
+			   castNode(GrantStmt, statement)->objtype != OBJECT_TABLE;
+	if (IsA(statement, GrantRoleStmt))
+		return !castNode(GrantRoleStmt, statement)->is_grant;
+	return IsA(statement, AlterRoleStmt) || IsA(statement, DropRoleStmt) ||
+		   IsA(statement, DropOwnedStmt);
+}
+
 static void
 process_utility(PlannedStmt *planned, const char *query, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -239,6 +252,8 @@ process_utility(PlannedStmt *planned, const char *query, bool read_only_tree,
 	/* A role may have CONNECT through another, and no hook tells of memberships. */
 	changed_logins |= IsA(statement, GrantRoleStmt) || IsA(statement, AlterRoleStmt) ||
 					  IsA(statement, DropRoleStmt);
+	if (may_take_right_away(statement))
+		cw_claims_recall();
 	if (!XactReadOnly)
 		make_way(statement, context == PROCESS_UTILITY_TOPLEVEL);
 	(previous_utility_hook != NULL ? previous_utility_hook : standard_ProcessUtility)(

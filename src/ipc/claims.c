@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/resowner.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -28,6 +29,8 @@
 /* Beyond this, nobody gets a large one.  Containers often have 64 MB of shared memory. */
 #define PAYLOAD_LIMIT (2 * PAYLOAD_BUDGET)
 #define LARGE_PAYLOAD (8 * 1024)
+
+static bool recall_wanted;
 
 static dlist_head *
 pool_list(PoolKey key)
@@ -282,6 +285,49 @@ cw_claim_cancel(Claim *claim)
 	cw_lock();
 	cancel(claim);
 	cw_unlock();
+}
+
+/* A worker in the run's own database checks the owner's rights for itself. */
+static void
+recall(dlist_head *pools)
+{
+	dlist_mutable_iter outer;
+	dlist_mutable_iter inner;
+
+	dlist_foreach_modify(outer, pools)
+	{
+		Pool *pool = dlist_container(Pool, node, outer.cur);
+
+		dlist_foreach_modify(inner, &pool->waiting)
+		{
+			Claim *claim = dlist_container(Claim, node, inner.cur);
+
+			if (claim->http || claim->database_id != pool->key.database)
+				(void) withdraw(claim);
+		}
+	}
+}
+
+static void
+recall_at_end(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *argument)
+{
+	if (!recall_wanted || phase != RESOURCE_RELEASE_AFTER_LOCKS || !is_top_level)
+		return;
+	recall_wanted = false;
+	cw_lock();
+	recall(&cw_shared->sql_pools);
+	recall(&cw_shared->http_pools);
+	cw_unlock();
+}
+
+void
+cw_claims_recall(void)
+{
+	static bool registered;
+
+	if (!registered)
+		RegisterResourceReleaseCallback(recall_at_end, NULL);
+	registered = recall_wanted = true;
 }
 
 /* The database, if a worker is free for the key and no other run could be due before a new one. */

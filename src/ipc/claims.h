@@ -37,6 +37,9 @@ extern void cw_claim_cancel(Claim *claim);
 /* Withdraws or cancels the claims that were not made for this extension. */
 extern void cw_claims_abandon(Database *database, Oid extension);
 
+/* As this transaction ends, has waiting claims made afresh: it changed a right or a secret. */
+extern void cw_claims_recall(void);
+
 /* For a committing transaction: see engine/express.c.  The claim comes with no payload. */
 extern bool cw_express_is_open(PoolKey key);
 extern Claim *cw_express_reserve(PoolKey key);
