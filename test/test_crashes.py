@@ -21,8 +21,13 @@ def attempts(db, run_id):
                    "ORDER BY attempt", run_id)
 
 
-def outlast_crashes(db, condition):
-    """A new session, once the condition holds and no run is left to crash the server."""
+def outlast_crashes(db, condition="true"):
+    """Enables runs. Gives a new session once the condition holds and none is left to crash."""
+    db.cluster.expect_crash(KILLED)
+    db.run("ALTER SYSTEM SET cron_workflow.enabled = on")
+    with suppress(psycopg.OperationalError):
+        db.run("SELECT pg_reload_conf()")
+
     def calm():
         with suppress(psycopg.OperationalError), db.another() as session:
             return session.one(f"SELECT ({condition}) AND NOT EXISTS (TABLE cron_workflow.queue)")
@@ -156,16 +161,15 @@ def test_a_step_that_terminates_its_own_worker_fails_whatever_its_retries(db):
 @pytest.mark.parametrize("synchronous_commit, crashes", [("on", {4}), ("off", {4, 5})])
 def test_a_run_that_crashes_the_server_does_so_four_times_and_spares_the_others(
         cluster, synchronous_commit, crashes):
-    cluster.configure({"synchronous_commit": synchronous_commit, "wal_writer_delay": "10s"})
-    cluster.expect_crash(KILLED)
+    cluster.configure({"synchronous_commit": synchronous_commit, "wal_writer_delay": "10s",
+                       "cron_workflow.enabled": "off"})
     db = cluster.create_database()
     db.run("SET synchronous_commit = on")
     db.run("CREATE TABLE effect (n int)")
     db.run("SELECT cron_enqueue(CASE n WHEN 3 THEN %s ELSE 'INSERT INTO effect VALUES (' || n "
-           "|| '); SELECT pg_sleep(0.02)' END, now() + '100 ms') FROM generate_series(1, 20) n",
-           KILL_ITSELF)
+           "|| '); SELECT pg_sleep(0.02)' END) FROM generate_series(1, 20) n", KILL_ITSELF)
 
-    db = outlast_crashes(db, "true")
+    db = outlast_crashes(db)
     assert cluster.log().count(KILLED) in crashes
     assert db.rows("SELECT run_id, error_code FROM cron_runs WHERE status <> 'succeeded'") == [
         (3, "interrupted")]
@@ -173,7 +177,7 @@ def test_a_run_that_crashes_the_server_does_so_four_times_and_spares_the_others(
 
 
 def test_suspend_after_failures_stops_a_job_whose_every_run_crashes_the_server(cluster):
-    cluster.expect_crash(KILLED)
+    cluster.configure({"cron_workflow.enabled": "off"})
     db = cluster.create_database()
     db.run("SELECT cron_schedule('j', '200 ms', %s, suspend_after_failures => 1)", KILL_ITSELF)
     outlast_crashes(db, "SELECT suspended FROM cron_jobs")
