@@ -10,7 +10,8 @@ SHOP = """
     CREATE TABLE orders (id serial, region text, cents int, placed_at timestamptz DEFAULT now());
     CREATE TABLE carts (id serial, touched_at timestamptz DEFAULT now());
     INSERT INTO orders (region, cents)
-    SELECT (ARRAY['eu', 'us', 'apac'])[n % 3 + 1], 500 + n * 37 % 9000 FROM generate_series(1, 900) n;
+    SELECT (ARRAY['eu', 'us', 'apac'])[n % 3 + 1], 500 + n * 37 % 9000
+    FROM generate_series(1, 900) n;
     CREATE MATERIALIZED VIEW sales AS SELECT region, sum(cents) FROM orders GROUP BY region;
     CREATE PROCEDURE refresh_sales() LANGUAGE sql AS 'REFRESH MATERIALIZED VIEW sales';
 """
