@@ -74,7 +74,7 @@ def compare(clients: dict[int, Client], repeats: int) -> bool:
     for name, path, bounded in REQUESTS:
         rounds = [[milliseconds(client, path.format(late=jobs - 50))
                    for jobs, client in clients.items()] for _ in range(repeats)]
-        small, large = map(statistics.median, zip(*rounds))
+        small, large = (statistics.median(times[size] for times in rounds) for size in (0, 1))
         within = large / small <= LARGEST_RATIO
         note = "  reads every job" if not bounded else "" if within else "  MISSED"
         print(f"{name:28}{small:15.1f}{large:15.1f}{large / small:8.2f}{note}")

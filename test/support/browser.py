@@ -38,7 +38,7 @@ class Browser:
     """Every method waits until what it names is on the page."""
 
     def __init__(self, profile: Path) -> None:
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()
         options.binary_location = str(shutil.which("chromium"))
         for flag in [*FLAGS, f"--user-data-dir={profile}"]:
             options.add_argument(flag)
