@@ -74,7 +74,8 @@ wait_until_left(Oid database)
 		bool occupied = false;
 
 		cw_lock();
-		foreach_slot(slot) occupied |= is_other_process_in(slot, database) && slot->pid != 0;
+		foreach_slot(slot)
+			occupied |= is_other_process_in(slot, database) && slot->pid != 0;
 		cw_unlock();
 		if (!occupied || cw_monotonic_now() > deadline)
 			return;

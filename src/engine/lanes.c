@@ -184,7 +184,8 @@ has_free_sql_worker(void)
 	dlist_foreach(iter, &cw_shared->sql_pools)
 		busy += dlist_container(Pool, node, iter.cur)->nwaiting +
 				dlist_container(Pool, node, iter.cur)->nreserved;
-	foreach_slot(slot) busy += slot->claim != NULL;
+	foreach_slot(slot)
+		busy += slot->claim != NULL;
 	return busy < cw_sql_worker_limit();
 }
 

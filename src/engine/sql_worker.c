@@ -90,8 +90,8 @@ should_leave(const Pool *mine, int64 now)
 {
 	int staying = 0;
 
-	foreach_slot(slot) staying +=
-		slot->state == SLOT_RUNNING && slot->kind == SLOT_SQL && slot->leave_at == 0;
+	foreach_slot(slot)
+		staying += slot->state == SLOT_RUNNING && slot->kind == SLOT_SQL && slot->leave_at == 0;
 
 	if (me->idle_since != 0 && now >= me->idle_since + CW_IDLE_TIME && mine == NULL)
 		return true;

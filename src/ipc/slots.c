@@ -32,7 +32,8 @@ cw_slots_count(SlotKind kind)
 {
 	int count = 0;
 
-	foreach_slot(slot) count += slot->state != SLOT_FREE && slot->kind == kind;
+	foreach_slot(slot)
+		count += slot->state != SLOT_FREE && slot->kind == kind;
 	return count;
 }
 
@@ -52,7 +53,8 @@ cw_slots_available(const Pool *pool)
 {
 	int count = 0;
 
-	foreach_slot(slot) count += is_available(slot, pool);
+	foreach_slot(slot)
+		count += is_available(slot, pool);
 	return count;
 }
 
