@@ -57,6 +57,18 @@ def test_ticks_past_the_deadline_are_one_missed_run(db):
         ("missed", 0, 20, 19)]
 
 
+def test_moving_end_at_keeps_the_ticks_that_are_overdue(db):
+    db.cluster.configure({"cron_workflow.enabled": "off"})
+    db.run("SELECT cron_schedule('j', '10 ms', 'SELECT 1', start_at => now(), catch_up => 'all')")
+    db.wait_for("SELECT now() > start_at + '100 ms' FROM cron_jobs")
+    db.run("SELECT cron_alter('j', end_at => start_at + '190 ms') FROM cron_jobs")
+    db.wait_for("SELECT now() > end_at FROM cron_jobs")
+    db.cluster.configure({"cron_workflow.enabled": "on"})
+    db.wait_for("SELECT next_run_at IS NULL FROM cron_jobs")
+    settle(db)
+    assert history(db) == [("succeeded", k) for k in range(20)]
+
+
 def test_after_more_than_a_hundred_ticks_of_downtime_each_job_catches_up_and_goes_on(cluster):
     db = cluster.create_database()
     for policy in ("all", "latest", "none"):

@@ -119,6 +119,20 @@ check_name_is_free(const Job *job)
 				errmsg("the new owner already has a job named \"%s\"", job->name));
 }
 
+/* The job's oldest overdue tick, or "now" if it has none or its window has closed. */
+static TimestampTz
+overdue_since(const Job *job, TimestampTz now)
+{
+	TimestampTz next = job->first_tick;
+	JobState state;
+
+	if (cw_job_state_get(job->job_id, &state) && state.revision == job->revision)
+		next = state.next_tick;
+	if (next == CW_NO_TIME || (job->end_at != CW_NO_TIME && job->end_at < now))
+		return now;
+	return Min(next, now);
+}
+
 void
 cw_job_change(const Job *old, Job *job)
 {
@@ -141,8 +155,11 @@ cw_job_change(const Job *old, Job *job)
 	if (!same_ticks || job->end_at != old->end_at || job->suspended != old->suspended ||
 		job->resumes != old->resumes)
 	{
+		/* Moving only the end of the window must not lose ticks that are overdue. */
+		bool goes_on = same_ticks && job->resumes == old->resumes;
+
 		job->revision++;
-		set_first_tick(job, schedule, now);
+		set_first_tick(job, schedule, goes_on ? overdue_since(old, now) : now);
 	}
 	cw_job_update(job);
 }
