@@ -161,6 +161,15 @@ def test_a_cross_site_write_is_refused(console, db):
     browser("POST", "/api/jobs", IDLE, {"Sec-Fetch-Site": "same-origin"}).expect(201)
 
 
+def test_pages_may_load_only_from_the_console_and_never_inline(console):
+    headers = console.client()("GET", "/").headers
+    policy = dict(rule.split(" ", 1) for rule in headers["Content-Security-Policy"].split("; "))
+    assert policy.pop("require-trusted-types-for") == "'script'"
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'"}
+    assert headers["X-Content-Type-Options"] == "nosniff"
+
+
 def test_one_role_never_sees_anothers_rows_while_their_requests_interleave(console, db):
     clients = {"alice": console.client("alice"), "bob": sign_in(console.client("bob"))}
     ids = {}

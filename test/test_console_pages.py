@@ -205,3 +205,21 @@ def test_signing_out_leaves_nothing_and_a_wrong_password_says_so(browser, visit)
     browser.driver.refresh()
     browser.find("h1", "Sign in")
     assert browser.all("#bar *") == []
+
+
+def test_a_run_is_cancelled_and_retried_and_an_outage_passes_by_itself(browser, visit, alice, db):
+    run_id = alice.one("SELECT cron_enqueue('SELECT 1', now() + '1 day')")
+    visit(f"/runs/{run_id}")
+    browser.click("button", "Cancel")
+    browser.click("dialog button", "Cancel run")
+    browser.click("button", "Retry")
+    browser.find(".title .badge", "Succeeded")
+    assert alice.column("SELECT status FROM cron_runs") == ["succeeded", "cancelled"]
+
+    db.run("ALTER ROLE alice CONNECTION LIMIT 0")
+    db.run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+           "WHERE application_name = 'cron_console'")
+    browser.find("#trouble", "Could not connect to the database")
+    browser.find(".title .badge", "Succeeded")
+    db.run("ALTER ROLE alice CONNECTION LIMIT -1")
+    browser.until(lambda: not browser.all("#trouble *"), "the notice to go")
