@@ -38,7 +38,7 @@ def is_claimed(db, run):
     return db.one("SELECT claim IS NOT NULL FROM cron_workflow.queue WHERE run_id = %s", run)
 
 
-@pytest.mark.parametrize("isolation", ["READ COMMITTED", "SERIALIZABLE"])
+@pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
 def test_the_run_needs_no_pass_of_the_scheduler(warm, isolation):
     with scheduler_stopped(warm):
         warm.run(f"BEGIN ISOLATION LEVEL {isolation}")
@@ -91,3 +91,12 @@ def test_the_run_sees_the_functions_that_its_transaction_replaced(warm):
 def test_the_extension_can_be_dropped_after_an_enqueue(warm):
     warm.run(f"BEGIN; {ENQUEUE}; DROP EXTENSION cron_workflow; COMMIT")
     assert warm.column("TABLE effect") == []
+
+
+def test_enqueues_do_not_make_serializable_transactions_conflict(warm):
+    reader = warm.another()
+    reader.run("BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE effect")
+    warm.run(f"BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO effect VALUES (0); {ENQUEUE}; END")
+    reader.run(f"{ENQUEUE}; COMMIT")
+    settle(warm)
+    assert sorted(warm.column("TABLE effect")) == [0, 1, 1]

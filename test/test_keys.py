@@ -117,3 +117,44 @@ def test_a_late_replacement_can_be_dropped_before_it_has_become_a_run(db, served
     blocker.close()
     settle(db)
     assert db.column("SELECT status FROM cron_runs") == ["cancelled", "succeeded"]
+
+
+@pytest.mark.parametrize("last, left", [
+    ("SELECT cron_enqueue('SELECT 2', now() + '1 hour', 'k')", ["SELECT 2"]),
+    ("SELECT cron_dequeue('k')", [])])
+def test_calls_keep_their_order_when_they_commit_as_a_pass_begins(db, last, left):
+    scheduler = ("FROM pg_stat_activity WHERE backend_type = 'cron_workflow scheduler' "
+                 "AND datname = current_database()")
+    db.run(LATER, "SELECT 0", "k")
+    db.run(LATER, "SELECT 0", "another")
+    mine, other, blocker = db.another(), db.another(), db.another()
+    finished(db, db.one(NOW, "SELECT 0", None))
+    db.wait_for("SELECT count(*) = 2 FROM cron_workflow.queue")
+    db.wait_for(f"SELECT wait_event = 'Extension' {scheduler}")
+    with mine.transaction():
+        mine.run(LATER, "SELECT 1", "k")
+        with other.transaction():
+            other.run(LATER, "SELECT 1", "another")
+            mine.run(last)
+            blocker.run("BEGIN; LOCK pg_extension")
+        db.wait_for(f"SELECT wait_event_type = 'Lock' {scheduler}")
+    blocker.close()
+    served(db)
+    assert db.column("SELECT action->>'command' FROM cron_runs "
+                     "WHERE key = 'k' AND status = 'pending'") == left
+
+
+def test_cancelling_a_started_run_does_not_hide_its_late_replacement(db):
+    Gate(db)
+    run = db.one("SELECT cron_enqueue(%s, now() + '500 ms', key => 'k')", Gate.WAIT)
+    other = db.another()
+    with other.transaction():
+        other.run(LATER, "SELECT 2", "k")
+        started(db, run)
+    served(db)
+    with db.transaction():
+        db.run("SELECT cron_cancel(%s)", run)
+        db.run(LATER, "SELECT 3", "k")
+    served(db)
+    assert db.column("SELECT action->>'command' FROM cron_runs WHERE status = 'pending'") == [
+        "SELECT 3"]

@@ -35,7 +35,7 @@ is_unstarted(const QueueEntry *entry)
 
 	if (!cw_queue_is_fresh(entry) || entry->crashes > 0 ||
 		cw_request_cancel_pending(entry->run.run_id) ||
-		(entry->replaces != 0 && cw_request_cancel_pending(entry->replaces)))
+		(entry->replaces != 0 && cw_request_dequeue_pending(entry->replaces)))
 		return false;
 	return entry->claim == 0 || (cw_token_is_of_this_epoch(entry->claim) &&
 								 !cw_claim_started(entry->claim, &started_at, &pid));

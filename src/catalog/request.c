@@ -74,6 +74,36 @@ cw_request_cancel_pending(int64 run_id)
 		(Datum[]){Int64GetDatum(run_id), CStringGetTextDatum(verbs[REQUEST_CANCEL])}, NULL);
 }
 
+bool
+cw_request_dequeue_pending(int64 run_id)
+{
+	RowScan *scan =
+		cw_scan_begin(&cw_request_table, "request_run_idx", 2, 2,
+					  (Datum[]){Int64GetDatum(run_id), CStringGetTextDatum(verbs[REQUEST_CANCEL])});
+	Request request;
+	bool found = false;
+
+	while (!found && cw_scan_next(scan, &request))
+		found = request.run.key != NULL;
+	cw_scan_end(scan);
+	return found;
+}
+
+int64
+cw_request_first_replacement(int64 run_id)
+{
+	RowScan *scan = cw_scan_begin(
+		&cw_request_table, "request_run_idx", 2, 2,
+		(Datum[]){Int64GetDatum(run_id), CStringGetTextDatum(verbs[REQUEST_REPLACE])});
+	Request request;
+	int64 request_id;
+
+	scan->narrow = true;
+	request_id = cw_scan_next(scan, &request) ? request.request_id : CW_NO_REQUEST;
+	cw_scan_end(scan);
+	return request_id;
+}
+
 int64
 cw_request_replacing(Oid owner, const char *key)
 {

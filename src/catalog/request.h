@@ -42,6 +42,12 @@ extern void cw_request_cancel(int64 run_id, Oid owner, char *key);
 /* Has a cancel been asked for that the scheduler has yet to carry out? */
 extern bool cw_request_cancel_pending(int64 run_id);
 
+/* The same, but only by key, which also reaches the runs that were made in its place. */
+extern bool cw_request_dequeue_pending(int64 run_id);
+
+/* The id of the oldest request to replace this run, or CW_NO_REQUEST. */
+extern int64 cw_request_first_replacement(int64 run_id);
+
 /* The run that the latest unserved replacement with this key names, or 0. */
 extern int64 cw_request_replacing(Oid owner, const char *key);
 

@@ -73,6 +73,10 @@ before_commit(void)
 	if (!cw_wakeup_sole_entry(&lane, &position) || lane.number != CW_LANE_SQL ||
 		position.time > GetCurrentTimestamp() || !cw_enabled || !commit_makes_claim_durable())
 		return;
+
+	/* Reading the entry would take a predicate lock, and so fail others who enqueue. */
+	if (IsolationIsSerializable())
+		return;
 	key.role = lane.owner;
 	if (!cw_express_is_open(key) ||
 		!OidIsValid(extension = get_extension_oid("cron_workflow", true)))

@@ -173,6 +173,20 @@ serve(const Request *request)
 	}
 }
 
+/*
+ * We may see a commit before we hear of it, and so have begun in the middle of
+ * its requests.  A replacement that was served late would undo what followed it.
+ */
+static int64
+first_to_serve(const Request *request)
+{
+	int64 replacement = CW_NO_REQUEST;
+
+	if (request->verb == REQUEST_REPLACE || request->verb == REQUEST_CANCEL)
+		replacement = cw_request_first_replacement(request->run.run_id);
+	return Min(replacement, request->request_id);
+}
+
 void
 cw_serve_requests(int64 *from)
 {
@@ -186,9 +200,11 @@ cw_serve_requests(int64 *from)
 	*from = CW_NO_REQUEST;
 	while (cw_scan_next(scan, &request))
 	{
-		if (budget-- == 0)
+		int64 first = first_to_serve(&request);
+
+		if (budget-- == 0 || first != request.request_id)
 		{
-			*from = request.request_id;
+			*from = first;
 			break;
 		}
 		serve(&request);
