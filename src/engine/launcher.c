@@ -130,7 +130,7 @@ find_new_and_dropped_databases(void)
 	open_databases = databases;
 
 	/* No hook tells of a change that a prepared transaction commits. */
-	list_again_at = cw_monotonic_now() + cw_poll_interval * CW_MSEC;
+	list_again_at = cw_next_poll(cw_monotonic_now());
 }
 
 static void

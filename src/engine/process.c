@@ -18,6 +18,7 @@
 #include "engine/process.h"
 #include "ipc/claims.h"
 #include "ipc/databases.h"
+#include "ipc/settings.h"
 #include "ipc/slots.h"
 #include "util/clock.h"
 
@@ -174,6 +175,14 @@ cw_process_sleep(int64 until)
 						 WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (timeout > 0 ? WL_TIMEOUT : 0),
 						 timeout, PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
+}
+
+int64
+cw_next_poll(int64 now)
+{
+	int64 interval = cw_poll_interval * CW_MSEC;
+
+	return (now / interval + 1) * interval;
 }
 
 int64

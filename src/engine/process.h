@@ -32,6 +32,9 @@ extern bool cw_process_catch_up(void);
 extern void cw_process_sleep(int64 until);
 extern long cw_milliseconds_until(int64 until);
 
+/* Every process polls at the same instants, so that an idle server wakes once for them all. */
+extern int64 cw_next_poll(int64 now);
+
 /* The instant on the monotonic clock at which the wall clock should show that time. */
 extern int64 cw_monotonic_at(TimestampTz time);
 

@@ -92,7 +92,7 @@ hear_others(bool sweep)
 	database->wake_at = DT_NOBEGIN;
 	wakeup.everything |= sweep || now >= database->poll_at;
 	if (wakeup.everything)
-		database->poll_at = now + cw_poll_interval * CW_MSEC;
+		database->poll_at = cw_next_poll(now);
 	if (!dlist_is_empty(&database->ended))
 		settle_at = Min(settle_at, database->urgent || sweep ? now : now + SETTLE_DELAY);
 	live_since = cw_enabled ? cw_shared->enabled_since : CW_NO_TIME;

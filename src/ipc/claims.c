@@ -30,6 +30,9 @@
 #define PAYLOAD_LIMIT (2 * PAYLOAD_BUDGET)
 #define LARGE_PAYLOAD (8 * 1024)
 
+/* Well within the space that is always there: asking for more could fail a user's commit. */
+#define EXPRESS_BUDGET ((uint64) 512 * 1024)
+
 static bool recall_wanted;
 
 static dlist_head *
@@ -314,6 +317,8 @@ recall_at_end(ResourceReleasePhase phase, bool is_commit, bool is_top_level, voi
 	if (!recall_wanted || phase != RESOURCE_RELEASE_AFTER_LOCKS || !is_top_level)
 		return;
 	recall_wanted = false;
+	if (!is_commit)
+		return;
 	cw_lock();
 	recall(&cw_shared->sql_pools);
 	recall(&cw_shared->http_pools);
@@ -338,7 +343,8 @@ quiet_database(PoolKey key)
 
 	if (database == NULL || database->wake_at <= GetCurrentTimestamp() ||
 		!dlist_is_empty(&database->ended) || cw_shared->sql_workers_full ||
-		cw_slots_available(&(Pool){.key = key}) == 0)
+		cw_slots_available(&(Pool){.key = key}) == 0 ||
+		pg_atomic_read_u64(&cw_shared->payload_bytes) > EXPRESS_BUDGET)
 		return NULL;
 	return cw_pool_find(key) == NULL ? database : NULL;
 }

@@ -37,7 +37,7 @@ extern void cw_claim_cancel(Claim *claim);
 /* Withdraws or cancels the claims that were not made for this extension. */
 extern void cw_claims_abandon(Database *database, Oid extension);
 
-/* As this transaction ends, has waiting claims made afresh: it changed a right or a secret. */
+/* As this transaction commits, has waiting claims made afresh: it changed a right or a secret. */
 extern void cw_claims_recall(void);
 
 /* For a committing transaction: see engine/express.c.  The claim comes with no payload. */
