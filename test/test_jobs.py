@@ -98,8 +98,9 @@ def test_interval_ticks_do_not_drift(db):
 
 
 def test_a_one_off_run_starts_no_earlier_than_run_at(db):
-    run = finished(db, db.one("SELECT cron_enqueue('SELECT 1', run_at => now() + '300 ms')"))
-    assert run.status == "succeeded" and run.started_at >= run.scheduled_at
+    run_at = db.one("SELECT now() + '300 ms'")
+    run = finished(db, db.one("SELECT cron_enqueue('SELECT 1', run_at => %s)", run_at))
+    assert run.status == "succeeded" and run.started_at >= run.scheduled_at == run_at
     assert run.job_id is None
 
 

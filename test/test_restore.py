@@ -123,11 +123,14 @@ def test_a_copy_beside_the_original_is_held(server, http, dump, options):
 
 def test_a_dump_taken_under_load_has_each_run_with_its_effect_or_neither(server, db):
     db.run("CREATE TABLE effects (run_id bigint)")
-    db.run("SELECT cron_enqueue('INSERT INTO effects SELECT run_id FROM cron_current_run(), "
-           "pg_sleep(0.01)') FROM generate_series(1, 400)")
+    db.run("SELECT cron_enqueue(cron_sql('INSERT INTO effects SELECT run_id "
+           "FROM cron_current_run(), "
+           "pg_sleep(CASE WHEN current_database() = $1 THEN 0.1 ELSE 0 END)', "
+           "jsonb_build_array(current_database()))) FROM generate_series(1, 400)")
     db.wait_for("SELECT count(*) > 0 FROM effects")
     copy = server.create_database(extension=False)
     restore(db, copy, "--jobs=2")
+    assert 0 < copy.one("SELECT count(*) FROM effects") < 400
     copy.run("SELECT cron_activate()")
     copy.wait_for("SELECT count(*) = 400 FROM cron_runs WHERE status = 'succeeded'")
     assert copy.row("SELECT count(*), count(DISTINCT run_id) FROM effects") == (400, 400)

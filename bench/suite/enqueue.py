@@ -1,7 +1,7 @@
 """What cron_enqueue costs its caller, beside a bare insert."""
 
 from . import pgbench
-from .lab import Lab
+from .lab import Lab, require
 from .row import Ratio, Row, Sample
 
 CLIENTS = 4
@@ -11,7 +11,10 @@ def _rate(lab: Lab, run_at: str) -> float:
     statement = ("SELECT cron_enqueue(cron_sql('INSERT INTO effect VALUES ($1)', "
                  f"jsonb_build_array(:client_id::int)), {run_at})")
     with lab.server("cron_workflow") as db:
-        return pgbench.rate(lab, db, statement, "cron_runs", CLIENTS)
+        rate = pgbench.rate(lab, db, statement, "cron_runs", CLIENTS)
+        statuses = set(db.column("SELECT DISTINCT status FROM cron_runs")) - {"pending", "running"}
+        require(statuses == ({"succeeded"} if run_at == "now()" else set()), f"runs {statuses}")
+    return rate
 
 
 def measure(lab: Lab) -> Sample:

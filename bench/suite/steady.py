@@ -69,6 +69,7 @@ def measure(lab: Lab, hold_snapshot: bool) -> Sample:
         db.wait_for("SELECT pending + running = 0 FROM cron_status", timeout=300)
         require_effects(db, feeder.added)
         rates = _rates(db, start, minute)
+        require(kept < feeder.added / 2, f"pruning left {kept} of {feeder.added} runs")
     return {"first minute": rates[1], "last minute": rates[MINUTES],
             "at the end": sizes[MINUTES], "halfway": sizes[MINUTES // 2],
             "kept": kept, "finished": minute * sum(rates.values()),

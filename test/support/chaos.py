@@ -145,6 +145,7 @@ class Chaos:
 
         http.default = _answer
         cluster.configure({"cron_workflow.http_allow": http.server_address[0],
+                           "cron_workflow.poll_interval": "1h",  # it would hide a lost wake-up
                            "log_line_prefix": "%m [%p] %b %d "})
         with cluster.create_database() as db:
             self.database = db.name
