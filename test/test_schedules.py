@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import psycopg
 import pytest
 
-from support import ROOT
+from support import ROOT, raises
 
 VECTORS = ROOT.parent / "shared" / "cron-vectors.tsv"
 MINUTE = timedelta(minutes=1)
@@ -289,3 +289,23 @@ def test_a_backfill_keeps_an_intervals_local_time_from_the_days_after_a_gap(db):
         for day in range(1, 5):
             db.run("SELECT cron_backfill('j', %s, '2025-04-06')", f"2025-04-0{day}")
         assert db.column("SELECT DISTINCT scheduled_at::time::text FROM cron_runs") == ["02:30:00"]
+
+
+def test_a_job_whose_zone_is_unknown_here_can_be_suspended_and_changed_but_not_resumed(db):
+    db.run("""SELECT cron_schedule('job', '@yearly', 'SELECT 1'), cron_submit('{
+        "apiVersion": "aether/v1", "kind": "CronWorkflow", "metadata": {"name": "resource"},
+        "spec": {"schedule": "@yearly", "workflowSpec": {"entrypoint": "a",
+                 "templates": [{"task": {"name": "a", "executor": {"type": "echo"}}}]}}}')""")
+    db.run("UPDATE cron_workflow.job SET zone = 'Mars/Olympus', timezone = 'Mars/Olympus'")
+
+    db.run("SELECT cron_suspend('job'), cron_alter('job', max_attempts => 2)")
+    db.run("""SELECT cron_update('resource', '{"spec": {"suspend": true}}')""")
+    assert db.rows("SELECT suspended, next_run_at, max_attempts FROM cron_jobs ORDER BY name") == [
+        (True, None, 2), (True, None, 1)]
+
+    for call in ("cron_resume('job')",
+                 "cron_schedule('job', '@yearly', 'SELECT 1', timezone => 'Mars/Olympus')"):
+        with raises("22023", "Mars/Olympus"):
+            db.run(f"SELECT {call}")
+    db.run("SELECT cron_alter('job', timezone => 'UTC'), cron_resume('job')")
+    assert db.one("SELECT next_run_at > now() FROM cron_jobs WHERE name = 'job'")

@@ -48,17 +48,25 @@ check_schedule(Job *job)
 {
 	Schedule *schedule = cw_schedule_parse(job->schedule, job->timezone);
 
-	if (job->end_at != CW_NO_TIME && job->end_at < job->start_at)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("end_at must not be before start_at"));
 	job->zone = pstrdup(cw_schedule_zone(schedule));
 	return schedule;
 }
 
 static void
-set_first_tick(Job *job, const Schedule *schedule, TimestampTz from)
+check_window(const Job *job)
 {
-	job->first_tick = job->suspended ? CW_NO_TIME : cw_job_next_tick(job, schedule, from - 1);
+	if (job->end_at != CW_NO_TIME && job->end_at < job->start_at)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("end_at must not be before start_at"));
+}
+
+static void
+set_first_tick(Job *job, TimestampTz from)
+{
+	job->first_tick = CW_NO_TIME;
+	if (!job->suspended)
+		job->first_tick =
+			cw_job_next_tick(job, cw_schedule_parse(job->schedule, job->zone), from - 1);
 }
 
 void
@@ -75,12 +83,13 @@ void
 cw_job_create(Job *job)
 {
 	TimestampTz now = GetCurrentTransactionStartTimestamp();
-	Schedule *schedule = check_schedule(job);
 	QueueEntry entry;
 
+	check_schedule(job);
+	check_window(job);
 	job->created_at = now;
 	job->anchor = job->start_at != CW_NO_TIME ? job->start_at : now;
-	set_first_tick(job, schedule, now);
+	set_first_tick(job, now);
 	cw_job_insert(job);
 
 	if (job->run_on_create)
@@ -133,19 +142,31 @@ overdue_since(const Job *job, TimestampTz now)
 	return Min(next, now);
 }
 
+/* One that the caller left alone is not read: its zone may be unknown to this server. */
+static bool
+has_same_schedule(const Job *old, Job *job)
+{
+	Schedule *schedule;
+
+	if (job->schedule == old->schedule && job->timezone == old->timezone)
+		return true;
+	schedule = check_schedule(job);
+	return strcmp(job->zone, old->zone) == 0 &&
+		   cw_schedule_equal(schedule, cw_schedule_parse(old->schedule, old->zone));
+}
+
 void
 cw_job_change(const Job *old, Job *job)
 {
-	Schedule *schedule = check_schedule(job);
 	bool same_start = job->start_at == old->start_at;
-	bool same_ticks = same_start && strcmp(job->zone, old->zone) == 0 &&
-					  cw_schedule_equal(schedule, cw_schedule_parse(old->schedule, old->zone));
+	bool same_ticks = has_same_schedule(old, job) && same_start;
 
 	/* A change counts from now, except that start_at => now() means the transaction's now. */
 	TimestampTz now = !same_start && job->start_at != CW_NO_TIME
 						  ? GetCurrentTransactionStartTimestamp()
 						  : GetCurrentStatementStartTimestamp();
 
+	check_window(job);
 	check_resource_is_kept(old, job);
 	if (job->owner != old->owner)
 		check_name_is_free(job);
@@ -159,7 +180,7 @@ cw_job_change(const Job *old, Job *job)
 		bool goes_on = same_ticks && job->resumes == old->resumes;
 
 		job->revision++;
-		set_first_tick(job, schedule, goes_on ? overdue_since(old, now) : now);
+		set_first_tick(job, goes_on ? overdue_since(old, now) : now);
 	}
 	cw_job_update(job);
 }

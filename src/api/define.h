@@ -16,7 +16,7 @@ extern void cw_job_set_action(Job *job, Jsonb *action);
 /* Checks the schedule and window of a job filled in from cw_job_init(), and creates it. */
 extern void cw_job_create(Job *job);
 
-/* Likewise for "job", a changed copy of the locked row "old". */
+/* Likewise for "job", a changed copy of the locked row "old", whose strings it may share. */
 extern void cw_job_change(const Job *old, Job *job);
 
 /* Sets or lifts the suspension in that copy.  cw_job_change() then applies it. */

@@ -322,6 +322,7 @@ void
 cw_resource_update(const Place *resource, Job *job)
 {
 	Place *spec = cw_place_field(resource, "spec");
+	bool retimed = false;
 
 	cw_read_object(spec, fields);
 	check_metadata_repeated(resource, job);
@@ -335,8 +336,9 @@ cw_resource_update(const Place *resource, Job *job)
 		if (field > FIELD_SUSPEND)
 			refuse_change(spec, fields[field]);
 		read_field(field, place, job);
+		retimed |= field <= FIELD_END_AT;
 	}
-	if (spec != NULL)
+	if (retimed)
 		check_timing(spec, job);
 	job->resource = PointerGetDatum(build_resource(job, stored_resource(job), spec, NULL));
 }
