@@ -24,14 +24,6 @@ cw_action_kind(Jsonb *action)
 			errhint("Build it with cron_sql(), cron_call(), cron_http() or cron_workflow()."));
 }
 
-static bool
-is_listed(const char *word, const char *const *words)
-{
-	while (*words != NULL && strcmp(word, *words) != 0)
-		words++;
-	return *words != NULL;
-}
-
 void
 cw_action_check_fields(Jsonb *action, const char *const *fields)
 {
@@ -41,7 +33,7 @@ cw_action_check_fields(Jsonb *action, const char *const *fields)
 
 	while (cw_json_next_member(&members, &key, &value))
 	{
-		if (strcmp(key, "kind") != 0 && !is_listed(key, fields))
+		if (strcmp(key, "kind") != 0 && cw_word_index(key, fields) < 0)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("action has an unknown field \"%s\"", key),
 					cw_hint_closest_word(key, fields));

@@ -26,8 +26,8 @@
 #define MAX_QUOTED_BYTES 200
 #define MAX_EXPECTED 500
 
-static const char *const fields[] = {"url",		  "method",			  "headers", "body", "payload",
-									 "sign_with", "follow_redirects", "expect",	 NULL};
+const char *const cw_http_fields[] = {"url",	   "method",		   "headers", "body", "payload",
+									  "sign_with", "follow_redirects", "expect",  NULL};
 
 /* As much of the text as a message should quote. */
 static char *
@@ -276,7 +276,7 @@ cw_http_action_check(Jsonb *action)
 	Expansion expansion = {.dry_run = true};
 	HttpAction head;
 
-	cw_action_check_fields(action, fields);
+	cw_action_check_fields(action, cw_http_fields);
 	read_head(action, &expansion, &head);
 	(void) cw_action_string(action, "payload", false);
 	check_expect(action);

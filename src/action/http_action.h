@@ -33,6 +33,9 @@ typedef struct HttpAction
 	bool follow_redirects;
 } HttpAction;
 
+/* All but "kind", and NULL-terminated.  The first is required. */
+extern const char *const cw_http_fields[];
+
 extern void cw_http_action_check(Jsonb *action);
 
 /* secrets maps names to values, and may be NULL.  No error quotes a value. */

@@ -31,11 +31,17 @@ typedef enum StatementKind
 	STATEMENT_ALONE		  /* refuses to share a transaction, as VACUUM does */
 } StatementKind;
 
+/* All but "kind", and NULL-terminated.  The first is required. */
+extern const char *const cw_sql_fields[];
+extern const char *const cw_call_fields[];
+
 /* Checks an action of either kind, and that its command parses (42601). */
 extern void cw_sql_action_check(Jsonb *action);
 
 /* Checks the types of the fields that it reads, but does not parse the command. */
 extern SqlAction cw_sql_action_read(Jsonb *action);
+
+/* sql_command.c */
 
 /* One or more RawStmts, none of which needs a client. */
 extern List *cw_sql_parse(const char *command);

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "api/caller.h"
 #include "schedule/schedule.h"
 
 PG_FUNCTION_INFO_V1(cw_next);
@@ -22,18 +23,9 @@ typedef struct TickCursor
 } TickCursor;
 
 static char *
-optional_text(FunctionCallInfo fcinfo, int argument)
+schedule_arg(FunctionCallInfo fcinfo)
 {
-	return PG_ARGISNULL(argument) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(argument));
-}
-
-static Schedule *
-parse_schedule(const char *schedule, const char *timezone)
-{
-	if (schedule == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("schedule must not be null")));
-	return cw_schedule_parse(schedule, timezone);
+	return TextDatumGetCString(cw_required_arg(fcinfo, 0, "schedule"));
 }
 
 static void
@@ -42,7 +34,8 @@ open_cursor(FunctionCallInfo fcinfo, FuncCallContext *call)
 	TickCursor *cursor = palloc(sizeof(TickCursor));
 	int32 count = PG_ARGISNULL(3) ? 1 : PG_GETARG_INT32(3);
 
-	cursor->schedule = parse_schedule(optional_text(fcinfo, 0), optional_text(fcinfo, 2));
+	cursor->schedule = cw_schedule_parse(
+		schedule_arg(fcinfo), PG_ARGISNULL(2) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(2)));
 	cursor->anchor =
 		PG_ARGISNULL(1) ? GetCurrentTransactionStartTimestamp() : PG_GETARG_TIMESTAMPTZ(1);
 	cursor->last = cursor->anchor;
@@ -92,7 +85,7 @@ cw_next(PG_FUNCTION_ARGS)
 Datum
 cw_describe(PG_FUNCTION_ARGS)
 {
-	Schedule *schedule = parse_schedule(optional_text(fcinfo, 0), NULL);
+	Schedule *schedule = cw_schedule_parse(schedule_arg(fcinfo), NULL);
 
 	PG_RETURN_TEXT_P(cstring_to_text(cw_schedule_describe(schedule)));
 }

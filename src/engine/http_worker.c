@@ -14,7 +14,6 @@
 #include "engine/process.h"
 #include "executor/http.h"
 #include "ipc/claims.h"
-#include "ipc/databases.h"
 #include "ipc/settings.h"
 #include "util/clock.h"
 

@@ -17,6 +17,7 @@
 
 #include "action/http_action.h"
 #include "action/http_template.h"
+#include "action/policy.h"
 #include "executor/http.h"
 #include "executor/http_message.h"
 #include "executor/http_sign.h"
@@ -321,7 +322,8 @@ cw_http_outcome(Jsonb *action, const bytea *response)
 	if (answer.error_code.data != NULL)
 	{
 		outcome.error_code = pstrdup(answer.error_code.data);
-		outcome.status = strcmp(outcome.error_code, "timeout") == 0 ? RUN_TIMED_OUT : RUN_FAILED;
+		outcome.status =
+			strcmp(outcome.error_code, CW_CODE_TIMEOUT) == 0 ? RUN_TIMED_OUT : RUN_FAILED;
 		outcome.error = to_text_or_escapes(answer.error);
 	}
 	else if (!cw_http_action_expects(action, answer.status))

@@ -13,6 +13,7 @@
 
 #include <arpa/inet.h>
 
+#include "action/policy.h"
 #include "executor/http_guard.h"
 #include "executor/http_mask.h"
 #include "executor/http_transfer.h"
@@ -60,7 +61,7 @@ fail_with_code(HttpTransfer *transfer, CURLcode code)
 	switch (code)
 	{
 		case CURLE_OPERATION_TIMEDOUT:
-			return fail(transfer, "timeout", "request timed out", reason);
+			return fail(transfer, CW_CODE_TIMEOUT, "request timed out", reason);
 		case CURLE_COULDNT_RESOLVE_HOST:
 		case CURLE_COULDNT_RESOLVE_PROXY:
 			return fail(transfer, "dns", psprintf("could not look up the host: %s", reason), NULL);

@@ -25,6 +25,7 @@
 #include "compat.h"
 #include "executor/remote_connection.h"
 #include "util/clock.h"
+#include "util/defelem.h"
 
 #define CANCEL_TIMEOUT_SECONDS 2
 
@@ -53,14 +54,9 @@ is_libpq_option(const char *name)
 static const char *
 option_value(List *options, const char *name)
 {
-	ListCell *cell;
+	DefElem *option = cw_find_defelem(options, name);
 
-	foreach(cell, options)
-	{
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return defGetString(lfirst(cell));
-	}
-	return "";
+	return option != NULL ? defGetString(option) : "";
 }
 
 static ForeignServer *

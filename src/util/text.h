@@ -16,10 +16,4 @@ extern int cw_word_index(const char *word, const char *const *words);
 /* The strings of a text[].  A null among them is an error that names the field. */
 extern List *cw_text_array_list(Datum array, const char *field);
 
-static inline bool
-cw_text_equal(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 #endif /* CW_TEXT_H */

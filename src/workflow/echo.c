@@ -9,6 +9,7 @@
 
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "workflow/decide.h"
 
 #define RESUMED "__resumed"
@@ -52,12 +53,8 @@ put_members(JsonbParseState **object, Jsonb *source, const char *const *except)
 
 	while (cw_json_next_member(&members, &key, &value))
 	{
-		const char *const *name = except;
-
 		CHECK_FOR_INTERRUPTS();
-		while (*name != NULL && strcmp(*name, key) != 0)
-			name++;
-		if (*name == NULL)
+		if (cw_word_index(key, except) < 0)
 			cw_json_put(object, key, &value);
 	}
 }

@@ -15,11 +15,9 @@
 
 /* The first setting of each, but for echo's, is required. */
 static const char *const *const settings[] = {
-	[EXECUTOR_SQL] =
-		(const char *const[]){"command", "params", "settings", "database", "server", NULL},
-	[EXECUTOR_CALL] = (const char *const[]){"routine", "args", NULL},
-	[EXECUTOR_HTTP] = (const char *const[]){"url", "method", "headers", "body", "payload",
-											"sign_with", "follow_redirects", "expect", NULL},
+	[EXECUTOR_SQL] = cw_sql_fields,
+	[EXECUTOR_CALL] = cw_call_fields,
+	[EXECUTOR_HTTP] = cw_http_fields,
 	[EXECUTOR_ECHO] = (const char *const[]){"suspend", "fail-count", "outputs", NULL}};
 
 /* Gives every variable a value that fits anywhere in a URL or a header. */

@@ -14,6 +14,7 @@
 #include "schedule/words.h"
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "workflow/phase.h"
 #include "workflow/term.h"
 
@@ -125,13 +126,9 @@ check_phase_name(const Term *term, const Term *other)
 		other->kind != TERM_CONSTANT || other->constant->type != jbvString)
 		return;
 	name = cw_json_text(other->constant);
-	for (const char *const *phase = cw_phases; *phase != NULL; phase++)
-	{
-		if (strcmp(name, *phase) == 0)
-			return;
-	}
-	ereport(ERROR, cw_errmsg_at(term->place, "unknown phase \"%s\"", cw_excerpt(name)),
-			cw_hint_closest_word(name, cw_phases));
+	if (cw_word_index(name, cw_phases) < 0)
+		ereport(ERROR, cw_errmsg_at(term->place, "unknown phase \"%s\"", cw_excerpt(name)),
+				cw_hint_closest_word(name, cw_phases));
 }
 
 static void

@@ -155,8 +155,8 @@ cw_find_parameter(const Parameters *parameters, const char *name)
 	return position >= 0 ? &parameters->items[position] : NULL;
 }
 
-List *
-cw_parameter_variables(const Parameter *parameter, List *variables)
+static List *
+parameter_variables(const Parameter *parameter, List *variables)
 {
 	variables = cw_term_variables(parameter->value, variables);
 	variables = cw_term_variables(parameter->from, variables);
@@ -167,7 +167,7 @@ List *
 cw_parameters_variables(const Parameters *parameters, List *variables)
 {
 	for (int i = 0; i < parameters->names.count; i++)
-		variables = cw_parameter_variables(&parameters->items[i], variables);
+		variables = parameter_variables(&parameters->items[i], variables);
 	return variables;
 }
 
@@ -186,7 +186,7 @@ cw_order_inputs(Parameters *inputs)
 	{
 		ListCell *cell;
 
-		foreach(cell, cw_parameter_variables(&inputs->items[i], NIL))
+		foreach(cell, parameter_variables(&inputs->items[i], NIL))
 		{
 			Variable *variable = lfirst(cell);
 			int other = variable->kind == VARIABLE_INPUT

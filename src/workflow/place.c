@@ -122,11 +122,7 @@ cw_read_object(const Place *place, const char *const *fields)
 	members = cw_json_members(place->value);
 	while (cw_json_next_member(&members, &key, &value))
 	{
-		const char *const *field = fields;
-
-		while (*field != NULL && strcmp(*field, key) != 0)
-			field++;
-		if (*field == NULL)
+		if (cw_word_index(key, fields) < 0)
 			ereport(
 				ERROR,
 				cw_errmsg_at(cw_place(place, key, NULL), "unknown field \"%s\"", cw_excerpt(key)),
@@ -161,8 +157,7 @@ cw_read_string(const Place *place)
 bool
 cw_is_name_char(char c)
 {
-	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
-		   c == '_';
+	return cw_is_letter(c) || cw_is_digit(c) || c == '-' || c == '_';
 }
 
 char *

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "util/json.h"
 #include "workflow/workflow.h"
 
 /* A timeout of "0s", which overrides the template's where leaving it out would not. */
@@ -86,7 +85,6 @@ read_retry(const Place *place)
 		return NULL;
 	cw_read_object(place, fields);
 	retry = palloc(sizeof(Retry));
-	retry->place = place;
 	retry->limit = cw_read_int(cw_place_field(place, "limit"), 0, PG_INT32_MAX - 1);
 	retry->delay = cw_read_duration(cw_place_field(place, "delay"));
 	retry->expression = cw_read_condition(cw_place_field(place, "expression"));

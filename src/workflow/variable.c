@@ -9,6 +9,7 @@
 
 #include "util/errors.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "workflow/term.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -126,12 +127,10 @@ static int
 take_word(Keys *keys, const char *const *words)
 {
 	const char *key = take_name(keys);
+	int index = cw_word_index(key, words);
 
-	for (int i = 0; words[i] != NULL; i++)
-	{
-		if (strcmp(key, words[i]) == 0)
-			return i;
-	}
+	if (index >= 0)
+		return index;
 	ereport(ERROR,
 			cw_errmsg_at(keys->variable->place, "unknown variable \"%s\"",
 						 cw_excerpt(keys->variable->text)),
@@ -158,7 +157,7 @@ take_workflow_field(Keys *keys)
 		keys->variable->kind = field == 0 ? VARIABLE_RUN_ID : VARIABLE_SCHEDULED_AT;
 		return;
 	}
-	/* Aether also spells it workflow.arguments.parameters.X. */
+	/* It may also be spelt workflow.arguments.parameters.X. */
 	if (field == 2)
 		keys->next--;
 	take_parameter(keys, VARIABLE_WORKFLOW_PARAMETER);

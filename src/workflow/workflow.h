@@ -79,7 +79,6 @@ extern const char *const cw_hooks[];
 
 typedef struct Retry
 {
-	const Place *place;
 	int32 limit;
 	int64 delay;
 	Term *expression;
@@ -196,7 +195,6 @@ extern Parameters cw_read_parameters(const Place *place);
 extern void cw_order_inputs(Parameters *inputs);
 extern void cw_add_parameters(Parameters *parameters, List *more);
 extern Parameter *cw_find_parameter(const Parameters *parameters, const char *name);
-extern List *cw_parameter_variables(const Parameter *parameter, List *variables);
 extern List *cw_parameters_variables(const Parameters *parameters, List *variables);
 extern void cw_check_allowed(const Parameter *parameter, JsonbValue *value);
 
