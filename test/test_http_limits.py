@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from support import HttpServer, Response, wait_for
 from support.runs import finished
 from support.sending import enqueue, send
+from support.sql_runs import run_sql
 
 RUNNING = "SELECT count(*) FROM cron_runs WHERE status = 'running'"
 ALL_SUCCEEDED = "SELECT bool_and(status = 'succeeded') FROM cron_runs"
@@ -15,10 +16,6 @@ def enqueue_many(db, url, count, timeout="5 min"):
            url, timeout, count)
 
 
-def run_sql(db):
-    return finished(db, db.one("SELECT cron_enqueue('SELECT 1')")).status
-
-
 def test_while_one_endpoint_hangs_on_a_thousand_requests_the_rest_goes_on(db, http):
     gate = http.hold("/hang")
     enqueue_many(db, http.url("/hang"), 1000)
@@ -26,7 +23,7 @@ def test_while_one_endpoint_hangs_on_a_thousand_requests_the_rest_goes_on(db, ht
     with HttpServer() as other:
         for _ in range(5):
             assert send(db, other.url()).status == "succeeded"
-            assert run_sql(db) == "succeeded"
+            assert run_sql(db, "SELECT 1").status == "succeeded"
     assert len(http.requests) == db.one(RUNNING) == 64
     gate.set()
     db.wait_for(ALL_SUCCEEDED)
@@ -77,11 +74,11 @@ def test_max_http_requests_is_for_the_cluster_and_follows_a_reload(db, http):
         http.wait_for(count=3)
         enqueue_many(second, other.url(), 10)
         other.wait_for(count=2)
-        assert run_sql(second) == "succeeded"
+        assert run_sql(second, "SELECT 1").status == "succeeded"
         assert len(other.requests) == 2
         db.cluster.configure({"cron_workflow.max_http_requests": 9})
         other.wait_for(count=6)
-        assert run_sql(second) == "succeeded"
+        assert run_sql(second, "SELECT 1").status == "succeeded"
         assert len(other.requests) == 6
         for gate in gates:
             gate.set()

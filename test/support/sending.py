@@ -8,6 +8,7 @@ from psycopg.types.json import Jsonb
 
 from .runs import finished
 from .session import Session
+from .sql_runs import granted
 
 
 def enqueue(db: Session, url: str, options: str = "", **arguments: Any) -> int:
@@ -28,6 +29,4 @@ def send(db: Session, url: str, options: str = "", **arguments: Any) -> Any:
 
 def http_role(db: Session, name: str = "app") -> Session:
     """A session of an ordinary role that may schedule requests."""
-    session = db.as_role(name)
-    db.run("SELECT cron_grant(%s, http => true)", name)
-    return session
+    return granted(db, name, http=True)
