@@ -230,6 +230,11 @@ def test_rows_can_be_inserted_but_not_sent_to_another_server_or_renamed(compat):
             compat.run(f"UPDATE cron.job SET {change}")
 
 
+def test_rows_cannot_be_locked_with_for_update(compat):
+    with raises("0A000", "FOR UPDATE"):
+        compat.run("SELECT * FROM cron.job FOR UPDATE")
+
+
 def test_a_schedule_that_pg_cron_reads_differently_draws_a_warning(compat):
     for schedule in ["0 0 1 1 *", "30 seconds", "2 weeks", "@yearly", "0 0 12 1 1 *"]:
         compat.run("SELECT cron.schedule(%s, 'SELECT 1')", schedule)
