@@ -81,7 +81,6 @@ cw_queue_new_run(const Run *run, RunOrigin origin, QueueEntry *entry)
 	cw_queue_set_action(entry, run->kind, run->action);
 }
 
-/* Its idempotency key is the same whenever this step of this run is made again. */
 void
 cw_queue_new_step(const QueueEntry *workflow, int32 step_id, ActionKind kind, Jsonb *action,
 				  TimestampTz due_at, QueueEntry *entry)
@@ -94,9 +93,6 @@ cw_queue_new_step(const QueueEntry *workflow, int32 step_id, ActionKind kind, Js
 	entry->origin = ORIGIN_REQUEST;
 	entry->due_at = due_at;
 	cw_queue_set_action(entry, kind, PointerGetDatum(action));
-	if (kind == ACTION_HTTP)
-		entry->idempotency_key =
-			cw_derived_key(psprintf("%s step %d", workflow->idempotency_key, step_id));
 }
 
 void
@@ -141,12 +137,6 @@ RowScan *
 cw_queue_scan_all(void)
 {
 	return cw_scan_begin(&cw_queue_table, "queue_pkey", 0, 0, NULL);
-}
-
-RowScan *
-cw_queue_scan_run(int64 run_id)
-{
-	return cw_scan_begin(&cw_queue_table, "queue_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
 }
 
 RowScan *

@@ -71,7 +71,6 @@ extern bool cw_queue_is_fresh(const QueueEntry *entry);
 extern bool cw_queue_get(int64 run_id, int32 step_id, QueueEntry *entry);
 
 extern RowScan *cw_queue_scan_all(void);
-extern RowScan *cw_queue_scan_run(int64 run_id);
 extern RowScan *cw_queue_scan_key(Oid owner, const char *key);
 
 /* A job's runs that are waiting their turn, or are not, oldest first. */

@@ -227,8 +227,7 @@ run_pass(void)
 	if (!dormant)
 		do_duties(ended, nended, activated_at);
 
-	/* A crash is counted only against a claim that outlasts it, whatever synchronous_commit says.
-	 */
+	/* A crash counts only against a claim that outlasts it, whatever synchronous_commit says. */
 	if (!cw_shared->clean_start && !dlist_is_empty(&database->reserved) &&
 		cw_pass_time < live_since + USECS_PER_MINUTE)
 		ForceSyncCommit();

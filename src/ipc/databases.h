@@ -19,7 +19,4 @@ extern void cw_database_remove(Database *database);
 extern void cw_database_wake(Database *database);
 extern void cw_launcher_wake(void);
 
-/* The earliest time at which a wakeup calls for a pass. */
-extern TimestampTz cw_wakeup_time(const Wakeup *wakeup);
-
 #endif /* CW_DATABASES_H */

@@ -128,8 +128,6 @@ typedef enum SlotKind
 	SLOT_HTTP
 } SlotKind;
 
-#define CW_SLOT_KINDS (SLOT_HTTP + 1)
-
 typedef enum SlotState
 {
 	SLOT_FREE,

@@ -50,6 +50,9 @@ typedef struct Wakeup
 extern void cw_wakeup_clear(Wakeup *wakeup);
 extern void cw_position_lower(Position *position, Position other);
 
+/* The earliest time at which a wakeup calls for a pass. */
+extern TimestampTz cw_wakeup_time(const Wakeup *wakeup);
+
 /* These take effect when the transaction commits. */
 extern void cw_wake_for_lane(LaneId lane, Position from);
 extern void cw_wake_for_tick(TimestampTz tick, int64 job_id);
