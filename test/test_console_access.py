@@ -63,8 +63,10 @@ def test_the_consoles_own_credentials_are_never_used(db):
     add_users(db, "alice")
     with Console(db.cluster.installation, db.cluster.dsn(db.name, "alice"),
                  env={"PGPASSWORD": PASSWORD}) as console:
-        for role, password in [("alice", ""), ("", PASSWORD), ("", ""), ("alice", "x" * 2000)]:
-            console.client(role, password)("GET", "/api/jobs").refusal(401)
+        for role, password in [("alice", ""), ("", PASSWORD), ("", "")]:
+            console.client(role, password)("GET", "/api/jobs").refusal(401, "required")
+        for role, password in [("alice", "x" * 2000), ("a" * 64, PASSWORD)]:
+            console.client(role, password)("GET", "/api/jobs").refusal(401, "too long")
         console.client("alice").get("/api/jobs")
 
 
@@ -75,14 +77,14 @@ def test_a_rule_that_checks_no_password_lets_nobody_in(db, rule):
     dbname = f"host={db.cluster.directory} port={db.cluster.port} dbname={db.name}"
     with Console(db.cluster.installation, dbname) as console:
         for role in ("alice", "postgres"):
-            for method, path in [("POST", "/api/session"), ("POST", "/api/jobs")]:
-                console.client(role)(method, path, IDLE).refusal(401, "did not check(.|\n)*trust")
+            for path, body in [("/api/session", None), ("/api/jobs", IDLE)]:
+                console.client(role)("POST", path, body).refusal(401, "did not check(.|\n)*trust")
     assert db.one("SELECT count(*) FROM cron_jobs") == 0
 
 
-def guess_until_slowed(make_client, headers={}):
+def guess_until_slowed(make_client, make_headers=lambda number: {}):
     for number in range(500):
-        answer = make_client(number)("GET", "/api/jobs", headers=headers)
+        answer = make_client(number)("GET", "/api/jobs", headers=make_headers(number))
         if answer.status != 401:
             answer.refusal(429, "too many")
             assert 1 <= int(answer.headers["Retry-After"]) <= 5
@@ -106,10 +108,41 @@ def test_behind_a_proxy_each_address_is_slowed_alone_whatever_roles_it_tries(db)
     db.cluster.set_hba("host all alice all scram-sha-256")
     with Console.of(db, "--behind-proxy") as console:
         assert guess_until_slowed(lambda n: console.client(f"role{n}"),
-                                  {"X-Forwarded-For": "192.0.2.2, 192.0.2.1"}) >= 30
+                                  lambda n: {"X-Forwarded-For": "192.0.2.2, 192.0.2.1"}) >= 30
         answer = console.client("alice")("POST", "/api/session",
                                          headers={"X-Forwarded-For": "192.0.2.2"})
         assert answer.status == 200 and "; Secure" in answer.headers["Set-Cookie"]
+        assert "Path" not in answer.headers["Set-Cookie"]  # the host's other sites do not get it
+
+
+def test_guesses_that_arrive_together_are_slowed_like_any_others(console):
+    guesses = []
+    for number in range(40):  # each is past the door, and lacks only its last byte
+        client = console.client("alice", f"guess {number}")
+        guesses.append(client.connect())
+        guesses[-1].request("GET", "/api/jobs", b"{", {**client.headers, "Content-Length": "2"})
+    for guess in guesses:
+        guess.send(b"}")
+    statuses = [guess.getresponse().status for guess in guesses]
+    for guess in guesses:
+        guess.close()
+    assert set(statuses) == {401, 429} and statuses.count(401) < 15
+
+
+def test_a_proxy_may_add_its_own_line_after_the_clients_forwarded_for(db):
+    add_users(db, "alice")
+    with Console.of(db, "--behind-proxy") as console:
+        guess_until_slowed(lambda n: console.client("alice", "guess"), lambda n: {
+            "X-Forwarded-For": f"2001:db8::{n}", "x-forwarded-for": "192.0.2.1"})
+
+
+def test_pages_are_not_signed_in_by_a_password_that_the_browser_remembers(console):
+    remembered = {**console.client("bob").headers, "X-Requested-With": "cron_console"}
+    browser = sign_in(console.client("alice"))
+    assert browser("GET", "/api/session", headers=remembered).json["role"] == "alice"
+    browser("DELETE", "/api/session", headers=remembered).expect(204)
+    browser("GET", "/api/session", headers=remembered).refusal(401)
+    assert console.client("bob")("GET", "/api/session", headers=PAGE).json["role"] == "bob"
 
 
 def test_a_session_lasts_until_its_sign_out(console):
@@ -141,6 +174,25 @@ def test_a_changed_password_ends_the_session_at_its_next_connection(console, db)
     db.run(f"SELECT pg_terminate_backend(pid, 30000) {CONNECTIONS}")
     browser("GET", "/api/jobs").refusal(401)
     console.client("alice", "new").get("/api/jobs")
+
+
+def test_a_connection_in_constant_use_still_ends_so_an_old_password_stops_working(db):
+    add_users(db, "alice")
+    with Console.of(db, "--session-timeout=1") as console:
+        alice = console.client("alice")
+        alice.get("/api/jobs")
+        db.run("ALTER ROLE alice PASSWORD 'new'")
+        wait_for(lambda: alice("GET", "/api/jobs").status == 401)
+        console.client("alice", "new").get("/api/jobs")
+        db.wait_for(f"SELECT count(*) = 0 {CONNECTIONS}")
+
+
+def test_functions_on_a_roles_path_do_not_stand_in_for_built_in_ones(console, db):
+    for signature in ("to_jsonb(cron_jobs)", "jsonb_build_object(text, bigint)"):
+        db.run(f"CREATE FUNCTION public.{signature} RETURNS jsonb RETURN '{{}}'::jsonb")
+    alice = console.client("alice")
+    job = alice.get(f"/api/jobs/{alice.create('/api/jobs', IDLE)}")
+    assert (job["command"], job["search_path"]) == ("SELECT 1", '"$user", public')
 
 
 def test_a_cross_site_write_is_refused(console, db):
@@ -262,8 +314,22 @@ def test_the_console_follows_a_failover(cluster, make_cluster):
 
 
 def test_a_database_without_the_extension_is_named_as_the_cause(console, db):
+    bob = console.client("bob")
+    bob.get("/api/jobs")
     db.run("DROP EXTENSION cron_workflow")
+    bob("GET", "/api/jobs").refusal(503)
+    bob("POST", "/api/tasks", {}).refusal(503)
     console.client("alice")("GET", "/api/jobs").refusal(503, "CREATE EXTENSION")
+
+
+def test_a_library_that_is_not_preloaded_is_named_as_the_cause(cluster):
+    db = cluster.create_database()
+    add_users(db, "alice")
+    db.run("ALTER SYSTEM SET shared_preload_libraries = plpgsql")
+    cluster.restart()
+    with Console.of(db) as console:
+        console.client("alice")("POST", "/api/jobs", IDLE).refusal(503, "not preloaded")
+        assert console.client("alice").get("/api/overview")["status"]["state"] == "not_loaded"
 
 
 def test_sigterm_cancels_a_waiting_query_and_closes_every_connection(console, db):
@@ -281,7 +347,8 @@ def test_sigterm_cancels_a_waiting_query_and_closes_every_connection(console, db
     assert db.one("SELECT count(*) FROM cron_jobs") == 1
 
 
-def test_https_is_served_with_a_secure_cookie(db, tmp_path):
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion")
+def test_https_is_served_from_version_1_2_with_a_secure_cookie(db, tmp_path):
     add_users(db, "alice")
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
@@ -290,6 +357,13 @@ def test_https_is_served_with_a_secure_cookie(db, tmp_path):
         alice = console.client("alice")
         alice.tls = ssl.create_default_context(cafile=cert)
         assert "; Secure" in alice("POST", "/api/session").headers["Set-Cookie"]
+        alice.tls.set_ciphers("DEFAULT:@SECLEVEL=0")
+        alice.tls.minimum_version = ssl.TLSVersion.TLSv1
+        alice.tls.maximum_version = ssl.TLSVersion.TLSv1_2
+        alice.get("/healthz")
+        alice.tls.maximum_version = ssl.TLSVersion.TLSv1_1
+        with pytest.raises((ssl.SSLError, ConnectionError)):
+            alice.get("/healthz")
 
 
 @pytest.mark.parametrize("arguments, status, output", [

@@ -191,6 +191,7 @@ def test_a_bad_job_is_refused_with_its_cause_and_changes_nothing(api, db):
         ({"shedule": "x"}, 'unknown field "shedule"(.|\n)*schedule'),
         ({"schedule": "61 * * * *"}, "61"),
         ({"command": "SELEC 1"}, "syntax error"),
+        ({"command": "CREATE ASSERTION a CHECK (true)"}, "not yet implemented"),
         ({"command": ["SELECT 1"]}, "command must be a JSON string"),
         ({"http": "http://127.0.0.1/"}, "exactly one of"),
         ({"timezone": "Mars/Olympus"}, "Mars/Olympus"),
@@ -208,6 +209,21 @@ def test_a_bad_job_is_refused_with_its_cause_and_changes_nothing(api, db):
     api("PATCH", f"/api/jobs/{job_id}", {"name": "new"}).refusal(400, 'unknown field "name"')
     assert api.get(f"/api/jobs/{job_id}") == before
     assert db.one("SELECT count(*) FROM cron_jobs") == 1
+
+
+def test_a_body_is_refused_where_it_would_be_ignored(api, db):
+    path = f"/api/jobs/{api.create('/api/jobs', IDLE)}/trigger"
+    api("POST", path, {"run_at": "2999-01-01T00:00:00Z"}).refusal(400, "takes no body")
+    assert db.one("SELECT count(*) FROM cron_runs") == 0
+    api.create(path, b"{ }\r\n")
+
+
+def test_a_job_whose_window_is_one_instant_runs_once(api):
+    when = (datetime.now(timezone.utc) + timedelta(seconds=2)).isoformat()
+    job_id = api.create("/api/jobs", {**IDLE, "schedule": "1 day", "start_at": when,
+                                      "end_at": when})
+    wait_for(lambda: api.get(f"/api/jobs/{job_id}")["last_success_at"])
+    assert api.get(f"/api/jobs/{job_id}")["next_run_at"] is None
 
 
 def test_jobs_are_searched_filtered_and_paged(api):
@@ -369,3 +385,10 @@ def test_the_extension_may_be_in_any_schema_and_a_job_keeps_the_roles_path(serve
         job = api.get(f"/api/jobs/{api.create('/api/jobs', IDLE)}")
         assert job["search_path"] == "app" and job["created_at"].endswith("+00:00")
         assert len(api.get("/api/overview")["upcoming"]) == 1
+
+        nightly = resource(workflow(dag("main", echo("a"))))
+        flow = api.create("/api/workflows", nightly)
+        assert api.get(f"/api/jobs/{flow}")["search_path"] == "app"
+        api("PUT", f"/api/workflows/{flow}", {"spec": {"schedule": "@yearly"}}).expect(204)
+        api("PATCH", f"/api/jobs/{job['job_id']}", {"command": "SELECT 2"}).expect(204)
+        assert [job["search_path"] for job in api.get("/api/jobs")["jobs"]] == ["app", "app"]

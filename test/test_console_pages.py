@@ -7,7 +7,7 @@ import pytest
 from support import Response
 from support import browser as chromium
 from support.console import PASSWORD, Console, add_users
-from support.workflows import dag, echo, finish, gate, start, workflow
+from support.workflows import dag, echo, finish, gate, resource, start, workflow
 
 pytestmark = pytest.mark.skipif(not chromium.is_installed(), reason="needs chromium and its driver")
 
@@ -110,6 +110,16 @@ def test_a_suspended_step_is_approved_from_the_graph(browser, visit, alice):
         "legal", "finance"]
 
 
+def test_resuming_a_step_does_not_put_the_next_one_under_the_pointer(browser, visit, alice):
+    run_id = start(alice, workflow(dag("main", gate("legal"), gate("finance"))))
+    visit(f"/runs/{run_id}")
+    browser.find("form", "Resume step")
+    path = browser.find("h2", "main.").text
+    browser.click("button", "Resume step")
+    browser.find(f".graph [aria-label='{path}: Succeeded']")
+    assert browser.find("h2", "main.").text == path and browser.all("form") == []
+
+
 def test_markup_in_a_name_an_error_or_a_response_shows_as_text(browser, visit, alice, http):
     markup = '<img src=x onerror="alert(1)"><mark>x</mark>'
     url = http.route("/", Response(400, markup, {"Content-Type": "text/html", "X-Note": markup}))
@@ -181,6 +191,40 @@ def test_each_picker_gives_its_schedule_and_an_edit_changes_nothing_else(browser
                          ) == (schedule, once, once, action, "00:01:30")
 
 
+def test_an_edit_keeps_what_the_form_cannot_show_exactly(browser, visit, alice):
+    action = {"kind": "http", "url": "http://127.0.0.1/a", "method": "PUT",
+              "headers": {"Accept": None, "X-Team": "data"}, "payload": "[one]\r\ntwo\r\n"}
+    job = alice.one("SELECT cron_schedule('x', '0 9 05 * *', %s::jsonb)", action)
+    visit(f"/jobs/{job}/edit")
+    browser.fill(url="http://127.0.0.1/b")
+    set_value(browser, "time", "10:00")
+    browser.click("button", "Save changes")
+    browser.find(".tiles", "None yet")
+    assert alice.row("SELECT schedule, action FROM cron_jobs") == (
+        "0 10 5 * *", {**action, "url": "http://127.0.0.1/b"})
+
+
+def test_sql_function_and_workflow_jobs_are_made_in_the_form_and_run(browser, visit, alice):
+    for kind, typed in [("SQL", {"command": "select 1;\n"}), ("Workflow", {}),
+                        ("Function", {"routine": " pg_sleep ", "args": "[0]"})]:
+        visit("/jobs/new")
+        browser.click("label", kind)
+        browser.fill(name=kind, **typed)
+        browser.click("button", "Create job")
+        browser.click("button", "Run now")
+        browser.find("td", "Succeeded")
+    assert alice.column("SELECT kind FROM cron_jobs") == ["sql", "workflow", "call"]
+
+
+def test_a_submitted_workflow_is_rescheduled_in_the_form(browser, visit, alice):
+    job = alice.one("SELECT cron_submit(%s)", resource(workflow(dag("main", echo("a")))))
+    visit(f"/jobs/{job}/edit")
+    browser.click("label", "Hourly")
+    browser.click("button", "Save changes")
+    browser.find(".title .badge")
+    assert alice.one("SELECT cron_get(%s) #>> '{spec, schedule}'", job) == "0 * * * *"
+
+
 def test_a_search_keeps_its_focus_and_address_while_the_page_refreshes(browser, visit, alice):
     for name in ("alpha", "beta"):
         alice.run("SELECT cron_schedule(%s, %s, 'SELECT 1')", name, RARELY)
@@ -202,9 +246,22 @@ def test_signing_out_leaves_nothing_and_a_wrong_password_says_so(browser, visit)
     browser.click("button", "Sign out")
     browser.fill(role="alice", password="wrong\n")
     browser.find("[role=alert]", "The role or the password is wrong")
+    browser.fill(role="alice:correct", password="horse bättery\n")
+    browser.find("[role=alert]", "colon")
     browser.driver.refresh()
     browser.find("h1", "Sign in")
     assert browser.all("#bar *") == []
+
+
+def test_a_proxy_without_https_is_named_as_why_signing_in_fails(browser, alice, db):
+    with Console.of(db, "--behind-proxy") as console:
+        browser.driver.get(f"http://console.test:{console.port}/")
+        browser.fill(role="alice", password=f"{PASSWORD}\n")
+        browser.find("[role=alert]", "HTTPS")
+        browser.driver.get(console.url)  # a browser takes loopback to be as safe as HTTPS
+        browser.fill(role="alice", password=f"{PASSWORD}\n")
+        browser.find("h1", "Overview")
+        browser.driver.get("about:blank")
 
 
 def test_a_run_is_cancelled_and_retried_and_an_outage_passes_by_itself(browser, visit, alice, db):

@@ -17,19 +17,32 @@
 
 /* Our pages send this.  Another site's could only if we allowed it by CORS. */
 #define PAGE_HEADER "X-Requested-With"
+#define PAGE_HEADER_VALUE "cron_console"
 
 /* Browsers share cookies between the ports of a host, which may have a console each. */
 #define COOKIE_NAME "cron_console_%d"
 
+/* Some proxies add to the client's header, and some add a line of their own after it. */
+static enum MHD_Result
+keep_last_forwarded(void *last, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+	if (pg_strcasecmp(name, "X-Forwarded-For") == 0)
+		*(const char **) last = value;
+	return MHD_YES;
+}
+
 static void
 client_address(const Request *request, char *text, size_t size)
 {
-	const char *forwarded = request_header(request, "X-Forwarded-For");
+	const char *forwarded = NULL;
 	struct sockaddr *peer =
 		MHD_get_connection_info(request->client, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
 
 	/* Only the last entry is the proxy's own word. */
-	if (options.behind_proxy && forwarded != NULL)
+	if (options.behind_proxy)
+		MHD_get_connection_values(request->client, MHD_HEADER_KIND, keep_last_forwarded,
+								  &forwarded);
+	if (forwarded != NULL)
 	{
 		const char *comma = strrchr(forwarded, ',');
 		const char *last = comma != NULL ? comma + 1 : forwarded;
@@ -78,38 +91,49 @@ refuse_stranger(Request *request)
 					   "Sign in, or send them by HTTP Basic authentication.");
 }
 
-/* For an empty role or password, libpq would use the console's own from its environment. */
+/* Even the right password must wait, or the pool would answer guesses at full speed. */
 static bool
-copy_credential(char *target, size_t size, const char *given)
+may_try_password(Request *request)
 {
-	return given != NULL && given[0] != '\0' && strlcpy(target, given, size) < size;
+	char address[NI_MAXHOST];
+	int wait;
+
+	client_address(request, address, sizeof(address));
+	if ((wait = throttle_wait(address, request->credentials.role)) == 0)
+		return true;
+	reply_header(&request->reply, MHD_HTTP_HEADER_RETRY_AFTER, "%d", wait);
+	return reply_error(&request->reply, MHD_HTTP_TOO_MANY_REQUESTS, "53400",
+					   "too many failed sign-ins", "Wait a little, and try again.");
+}
+
+static bool
+copy_credentials(Request *request, const char *role, const char *password)
+{
+	Credentials *copy = &request->credentials;
+
+	/* For an empty role or password, libpq would use the console's own from its environment. */
+	if (role == NULL || role[0] == '\0' || password == NULL || password[0] == '\0')
+		return refuse_stranger(request);
+	if (strlcpy(copy->role, role, sizeof(copy->role)) < sizeof(copy->role) &&
+		strlcpy(copy->password, password, sizeof(copy->password)) < sizeof(copy->password))
+		return true;
+	challenge(request);
+	return reply_error(&request->reply, MHD_HTTP_UNAUTHORIZED, "28000",
+					   "the role's name or the password is too long", NULL);
 }
 
 static bool
 read_password(Request *request)
 {
-	Credentials *credentials = &request->credentials;
 	char *password = NULL;
 	char *role = MHD_basic_auth_get_username_password(request->client, &password);
-	bool complete = copy_credential(credentials->role, sizeof(credentials->role), role) &&
-					copy_credential(credentials->password, sizeof(credentials->password), password);
-	char address[NI_MAXHOST];
-	int wait;
+	bool copied = copy_credentials(request, role, password);
 
 	if (password != NULL)
 		explicit_bzero(password, strlen(password));
 	MHD_free(role);
 	MHD_free(password);
-	if (!complete)
-		return refuse_stranger(request);
-
-	/* Even the right password must wait, or the pool would answer guesses at full speed. */
-	client_address(request, address, sizeof(address));
-	if ((wait = throttle_wait(address, credentials->role)) == 0)
-		return true;
-	reply_header(&request->reply, MHD_HTTP_HEADER_RETRY_AFTER, "%d", wait);
-	return reply_error(&request->reply, MHD_HTTP_TOO_MANY_REQUESTS, "53400",
-					   "too many failed sign-ins", "Wait a little, and try again.");
+	return copied && may_try_password(request);
 }
 
 static const char *
@@ -133,6 +157,16 @@ read_session(Request *request)
 	return true;
 }
 
+/* A browser that was once given a password, for /metrics say, adds it to our pages' requests. */
+static bool
+relies_on_session(const Request *request)
+{
+	const char *sender = request_header(request, PAGE_HEADER);
+
+	return request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) == NULL ||
+		   (sender != NULL && strcmp(sender, PAGE_HEADER_VALUE) == 0);
+}
+
 bool
 access_admit(Request *request)
 {
@@ -144,7 +178,7 @@ access_admit(Request *request)
 						   "a write from another site's page is not allowed", NULL);
 	if (audience == FOR_ANYONE)
 		return true;
-	if (audience == FOR_SIGNED_IN && request_header(request, MHD_HTTP_HEADER_AUTHORIZATION) == NULL)
+	if (audience == FOR_SIGNED_IN && relies_on_session(request))
 		return read_session(request);
 	if (!read_password(request))
 		return false;
@@ -158,14 +192,11 @@ access_admit(Request *request)
 	return true;
 }
 
-Connection *
-access_connect(Request *request)
+static void
+note_wrong_password(Request *request)
 {
-	Connection *connection = pool_acquire(&request->credentials, &request->reply);
 	char address[NI_MAXHOST];
 
-	if (request->reply.status != MHD_HTTP_UNAUTHORIZED)
-		return connection;
 	challenge(request);
 	if (request->session != NULL)
 		session_close(request->session);
@@ -174,15 +205,33 @@ access_connect(Request *request)
 		client_address(request, address, sizeof(address));
 		throttle_count_failure(address, request->credentials.role);
 	}
+}
+
+/*
+ * Guesses that arrive together all get past access_admit().  So the throttle is
+ * asked again, and told of a failure, while the connection is held.
+ */
+Connection *
+access_connect(Request *request)
+{
+	Connection *connection = pool_acquire(&request->credentials);
+
+	if ((request->session != NULL || may_try_password(request)) &&
+		pool_log_in(connection, &request->credentials, &request->reply))
+		return connection;
+	if (request->reply.status == MHD_HTTP_UNAUTHORIZED)
+		note_wrong_password(request);
+	pool_release(connection);
 	return NULL;
 }
 
+/* We do not know where a proxy mounts us.  With no Path, the browser takes that of our api/. */
 static void
 set_cookie(Request *request, const char *token, int seconds)
 {
 	reply_header(&request->reply, MHD_HTTP_HEADER_SET_COOKIE,
-				 COOKIE_NAME "=%s; Max-Age=%d; Path=/; HttpOnly; SameSite=Strict%s", options.port,
-				 token, seconds,
+				 COOKIE_NAME "=%s; Max-Age=%d%s; HttpOnly; SameSite=Strict%s", options.port, token,
+				 seconds, options.behind_proxy ? "" : "; Path=/",
 				 options.tls_cert != NULL || options.behind_proxy ? "; Secure" : "");
 }
 

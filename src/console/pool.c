@@ -18,6 +18,7 @@ typedef struct Slot
 {
 	Connection connection; /* first; while the slot is busy, only its holder touches this */
 	bool busy;
+	double asked_at;
 	double released_at;
 	PGcancel *cancel; /* while it is lent out */
 } Slot;
@@ -38,10 +39,13 @@ pool_start(void)
 	slots = pg_malloc0(options.connections * sizeof(Slot));
 }
 
+/* One check of a password is never relied on for longer than a session lasts. */
 static bool
 is_current(const Connection *connection)
 {
-	return connection->conn != NULL && clock_now() - connection->opened_at < LIFETIME_SECONDS;
+	int lifetime = Min(LIFETIME_SECONDS, options.session_timeout);
+
+	return connection->conn != NULL && clock_now() - connection->opened_at < lifetime;
 }
 
 static bool
@@ -71,9 +75,10 @@ choose_slot(const Credentials *credentials)
 	return best;
 }
 
-static Slot *
-take_slot(const Credentials *credentials)
+Connection *
+pool_acquire(const Credentials *credentials)
 {
+	double asked_at = clock_now();
 	uint64 ticket;
 	Slot *slot;
 
@@ -82,20 +87,21 @@ take_slot(const Credentials *credentials)
 	while (ticket != serving || (slot = choose_slot(credentials)) == NULL)
 		pthread_cond_wait(&changed, &lock);
 	slot->busy = true;
+	slot->asked_at = asked_at;
 	serving++;
 	pthread_cond_broadcast(&changed);
 	pthread_mutex_unlock(&lock);
-	return slot;
+	return &slot->connection;
 }
 
 /* False if it is too late to begin a query. */
 static bool
-may_go_on(Slot *slot, double arrived_at, Reply *refusal)
+may_go_on(Slot *slot, double asked_at, Reply *refusal)
 {
 	bool in_time;
 
 	pthread_mutex_lock(&lock);
-	in_time = !stopping && clock_now() - arrived_at < PATIENCE_SECONDS;
+	in_time = !stopping && clock_now() - asked_at < PATIENCE_SECONDS;
 	PQfreeCancel(slot->cancel);
 	slot->cancel = PQgetCancel(slot->connection.conn);
 	pthread_mutex_unlock(&lock);
@@ -103,25 +109,19 @@ may_go_on(Slot *slot, double arrived_at, Reply *refusal)
 								  "no connection to the database came free in time", NULL);
 }
 
-Connection *
-pool_acquire(const Credentials *credentials, Reply *refusal)
+bool
+pool_log_in(Connection *connection, const Credentials *credentials, Reply *refusal)
 {
-	double arrived_at = clock_now();
-	Slot *slot = take_slot(credentials);
-	Connection *connection = &slot->connection;
+	Slot *slot = (Slot *) connection;
 
-	if (may_go_on(slot, arrived_at, refusal))
-	{
-		if (is_current(connection) && belongs_to(connection, credentials) &&
-			connection_is_alive(connection))
-			return connection;
-		connection_close(connection);
-		if (connection_open(connection, credentials, refusal) &&
-			may_go_on(slot, clock_now(), refusal))
-			return connection;
-	}
-	pool_release(connection);
-	return NULL;
+	if (!may_go_on(slot, slot->asked_at, refusal))
+		return false;
+	if (is_current(connection) && belongs_to(connection, credentials) &&
+		connection_is_alive(connection))
+		return true;
+	connection_close(connection);
+	return connection_open(connection, credentials, refusal) &&
+		   may_go_on(slot, clock_now(), refusal);
 }
 
 void

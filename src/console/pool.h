@@ -9,8 +9,9 @@
 
 extern void pool_start(void);
 
-/* Waits its turn.  NULL, with the reason in "refusal", if it gets no connection. */
-extern Connection *pool_acquire(const Credentials *credentials, Reply *refusal);
+/* Waits its turn.  What it gets may be closed or another's, until pool_log_in() succeeds. */
+extern Connection *pool_acquire(const Credentials *credentials);
+extern bool pool_log_in(Connection *connection, const Credentials *credentials, Reply *refusal);
 extern void pool_release(Connection *connection);
 
 extern void pool_close_old(void);

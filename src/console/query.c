@@ -83,7 +83,7 @@ bind_parameters(Request *request, Parameters *parameters)
 	return request->reply.status == 0;
 }
 
-/* The role's search_path is left as it is, because a new job keeps it. */
+/* The connection's search_path has only pg_catalog, so the extension's names are qualified. */
 static void
 append_query(StringInfo sql, const char *name, const char *schema)
 {

@@ -27,8 +27,6 @@ static const struct
 	{"42710", MHD_HTTP_CONFLICT},
 	{"55000", MHD_HTTP_CONFLICT},
 	{"40", MHD_HTTP_CONFLICT},
-	{"42P01", MHD_HTTP_SERVICE_UNAVAILABLE}, /* the extension has been dropped */
-	{"0A", MHD_HTTP_SERVICE_UNAVAILABLE},	 /* the library is not preloaded */
 	{"25006", MHD_HTTP_SERVICE_UNAVAILABLE}, /* a standby */
 	{"08", MHD_HTTP_SERVICE_UNAVAILABLE},
 	{"53", MHD_HTTP_SERVICE_UNAVAILABLE},
@@ -38,9 +36,24 @@ static const struct
 	{"XX", MHD_HTTP_SERVICE_UNAVAILABLE},
 };
 
-static int
-status_of_sqlstate(const char *sqlstate)
+/* A job's own SQL can earn the same SQLSTATEs as these. */
+static bool
+lacks_extension(const PGresult *result, const char *sqlstate)
 {
+	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+	bool in_our_query = PQresultErrorField(result, PG_DIAG_STATEMENT_POSITION) != NULL;
+
+	if (strcmp(sqlstate, "0A000") == 0)
+		return message != NULL && strstr(message, "is not preloaded") != NULL;
+	return in_our_query && (strcmp(sqlstate, "42P01") == 0 || strcmp(sqlstate, "42883") == 0 ||
+							strcmp(sqlstate, "3F000") == 0);
+}
+
+static int
+status_of_error(const PGresult *result, const char *sqlstate)
+{
+	if (lacks_extension(result, sqlstate))
+		return MHD_HTTP_SERVICE_UNAVAILABLE;
 	for (int i = 0; i < lengthof(statuses); i++)
 	{
 		if (strncmp(sqlstate, statuses[i].prefix, strlen(statuses[i].prefix)) == 0)
@@ -115,7 +128,7 @@ reply_sql_error(Reply *reply, const PGresult *result)
 		return reply_error(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "08006",
 						   "the connection to the database was lost",
 						   "A change that was under way may or may not have been made.");
-	return put_error(reply, status_of_sqlstate(sqlstate), sqlstate,
+	return put_error(reply, status_of_error(result, sqlstate), sqlstate,
 					 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
 					 PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL),
 					 PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));

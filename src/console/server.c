@@ -12,6 +12,7 @@
 
 #define MAX_CLIENTS 512
 #define IDLE_SECONDS 60
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 #define MAX_BODY ((size_t) 10 * 1024 * 1024)
 
 /*
@@ -51,6 +52,18 @@ begin_request(Request *request, const char *method, const char *path)
 	return MHD_YES;
 }
 
+/* Some clients send {} when they have nothing to say. */
+static bool
+says_nothing(const char *data, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+	{
+		if (strchr("{} \t\r\n", data[i]) == NULL)
+			return false;
+	}
+	return true;
+}
+
 static enum MHD_Result
 receive(Request *request, const char *data, size_t size)
 {
@@ -59,6 +72,9 @@ receive(Request *request, const char *data, size_t size)
 		refuse_body(request);
 	if (request->reply.status == 0 && request->route->has_body)
 		appendBinaryStringInfo(&request->body, data, (int) size);
+	else if (request->reply.status == 0 && !says_nothing(data, size))
+		reply_error(&request->reply, MHD_HTTP_BAD_REQUEST, "22023", "the route takes no body",
+					NULL);
 	return request->received <= MAX_DROPPED ? MHD_YES : MHD_NO;
 }
 
@@ -118,7 +134,7 @@ void
 server_start(int listener)
 {
 	unsigned int flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
-	struct MHD_OptionItem tls[3] = {{MHD_OPTION_END}, {MHD_OPTION_END}, {MHD_OPTION_END}};
+	struct MHD_OptionItem tls[4] = {{MHD_OPTION_END}}; /* which is zero, like the rest */
 
 	if (options.tls_cert != NULL)
 	{
@@ -127,6 +143,7 @@ server_start(int listener)
 		private_key = read_file(options.tls_key);
 		tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0, certificate};
 		tls[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0, private_key};
+		tls[2] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES};
 	}
 	server = MHD_start_daemon(
 		flags, 0, NULL, NULL, handle, NULL, MHD_OPTION_LISTEN_SOCKET, listener,

@@ -17,7 +17,8 @@ T = TypeVar("T")
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--lang=en-US",
-         "--disable-dev-shm-usage", "--window-size=1280,900"]
+         "--disable-dev-shm-usage", "--window-size=1280,900",
+         "--host-resolver-rules=MAP console.test 127.0.0.1"]
 
 # Asked of the page in one go, since each question is a round trip.
 FIRST_SHOWN = """

@@ -51,7 +51,11 @@ export const actionFields = action => [
     'A workflowSpec, or a resource of kind Workflow.')),
 ];
 
-function readHeaders(form) {
+// What was not touched stays as it was, whatever it looks like. A textarea changes line ends.
+const untouched = ({value, defaultValue}) => value === defaultValue.replace(/\r\n?/g, '\n');
+
+function readHeaders(form, old) {
+  if (untouched(form.elements.headers)) return old.headers;
   const lines = form.elements.headers.value.split('\n').filter(line => line.trim());
   const headers = lines.map(line => {
     const [, key, value] = /^\s*([^:\s]+)\s*:\s*(.*?)\s*$/.exec(line) || [];
@@ -63,10 +67,9 @@ function readHeaders(form) {
   return Object.keys(byName).length === headers.length ? byName : headers;
 }
 
-// A body that was not touched stays as it was, whatever it looks like.
 function readBody(form, old) {
-  const {value, defaultValue} = form.elements.body;
-  if (value === defaultValue) return {body: old.body, payload: old.payload};
+  const {value} = form.elements.body;
+  if (untouched(form.elements.body)) return {body: old.body, payload: old.payload};
   return /^\s*[{[]/.test(value) ? {body: readJson(form, 'body'), payload: null}
     : {body: null, payload: value.trim() ? value : null};
 }
@@ -74,7 +77,7 @@ function readBody(form, old) {
 const READERS = {
   http: (form, old) => ({
     url: readText(form, 'url', 'Enter the address to call.'), method: form.elements.method.value,
-    headers: readHeaders(form), ...readBody(form, old),
+    headers: readHeaders(form, old), ...readBody(form, old),
   }),
   sql: form => ({command: readText(form, 'command', 'Enter the SQL to run.')}),
   call: form => ({routine: readText(form, 'routine', 'Enter its name.'), args: readJson(form, 'args')}),

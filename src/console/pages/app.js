@@ -3,7 +3,7 @@
 // A page is a function from {id, query, session} to {title, content}. It is called again every
 // few seconds, unless it gives "still", as a form does.
 
-import {get, here, send} from './api.js';
+import {ApiError, get, here, send} from './api.js';
 import {perform} from './commands.js';
 import {h, patch} from './dom.js';
 import {editPage} from './edit.js';
@@ -51,6 +51,19 @@ function navigation() {
     h('button.plain', {onclick: signOut}, 'Sign out'));
 }
 
+async function openSession(role, password) {
+  // HTTP Basic would take the rest of the name for the password.
+  if (role.includes(':')) throw new Error('a role with a colon in its name cannot sign in');
+  const bytes = new TextEncoder().encode(`${role}:${password}`);
+  await send('POST', 'session', undefined, {Authorization: `Basic ${btoa(String.fromCharCode(...bytes))}`});
+  return get('session').catch(error => {
+    throw error.status !== 401 ? error : new ApiError(401, {
+      message: 'the browser did not keep the sign-in',
+      hint: 'It must allow cookies. Behind a proxy, the address must be an HTTPS one.',
+    });
+  });
+}
+
 function signInPage() {
   const role = h('input', {name: 'role', autocomplete: 'username', autocapitalize: 'none', required: true});
   const password = h('input',
@@ -58,10 +71,8 @@ function signInPage() {
   const problem = h('div', {role: 'alert'});
   const signIn = async event => {
     event.preventDefault();
-    const bytes = new TextEncoder().encode(`${role.value.trim()}:${password.value}`);
     try {
-      session = await send('POST', 'session', undefined,
-        {Authorization: `Basic ${btoa(String.fromCharCode(...bytes))}`});
+      session = await openSession(role.value.trim(), password.value);
       shown = {};
       load();
     } catch (error) {

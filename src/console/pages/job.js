@@ -11,13 +11,17 @@ import {
   tiles,
 } from './parts.js';
 
+function sinceSuccess({last_success_at: success, consecutive_failures: failures}) {
+  if (!success) return failures ? `None yet, after ${count(failures, 'failure')}` : 'None yet';
+  return failures ? `${count(failures, 'failure')} since` : 'No failures since';
+}
+
 function summary(job) {
   const {succeeded, failed, timed_out, median_duration, p95_duration} = job.stats;
   const tried = succeeded + failed + timed_out;
   return tiles(
     ['Next run', ago(job.next_run_at), job.next_run_at ? at(job.next_run_at) : 'No tick is due'],
-    ['Last success', ago(job.last_success_at),
-      job.consecutive_failures ? `${count(job.consecutive_failures, 'failure')} since` : 'No failures since'],
+    ['Last success', ago(job.last_success_at), sinceSuccess(job)],
     ['Success rate', tried ? `${Math.floor(1000 * succeeded / tried) / 10}%` : '–',
       `Of ${count(tried, 'kept run')}`],
     ['Median duration', duration(median_duration), `95th percentile ${duration(p95_duration)}`]);

@@ -24,7 +24,8 @@ function pickersOf(job) {
   if (hour === '*' && day === '*' && week === '*') return {mode: 'hourly', minute};
   if (!minute || hour === '*') return {mode: 'cron'};
   const time = `${hour.padStart(2, '0')}:${minute.padStart(2, '0')}`;
-  if (week === '*') return day === '*' ? {mode: 'daily', time} : {mode: 'monthly', time, day};
+  if (week === '*' && day === '*') return {mode: 'daily', time};
+  if (week === '*') return {mode: 'monthly', time, day: day.replace(/^0+/, '')};
   const weekdays = week.split(',');
   return day === '*' && weekdays.every(name => name in WEEKDAYS)
     ? {mode: 'weekly', time, weekdays} : {mode: 'cron'};

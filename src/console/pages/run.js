@@ -69,6 +69,8 @@ function resumeForm(run, step) {
     } catch (error) {
       throw new ApiError(400, {message: 'the answer is not valid JSON', detail: error.message});
     }
+    // Or another waiting step would take this one's place, and a double click would answer both.
+    location.replace(amended({step: step.path}));
     return send('POST', `runs/${run.run_id}/resume`, {path: step.path, payload});
   });
   return h('form.notice.warn', {onsubmit: resume, 'data-key': step.path},

@@ -1,7 +1,7 @@
 -- Comes before create_job.sql and alter_job.sql.  "given" is the body as typed
 -- columns, and has no row if "checked" found it invalid.
 WITH body AS (
-    SELECT $2::jsonb AS body
+    SELECT $2::jsonb AS body FROM set_config('search_path', NULL, true)
 ), known (field, types) AS (
     SELECT unnest(fields), types
     FROM (VALUES
