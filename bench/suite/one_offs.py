@@ -69,6 +69,8 @@ def measure_sql(lab: Lab) -> Sample:
     unflushed = queues.insert_action("""'{"synchronous_commit": "off"}'""")
     return {"cron_workflow": sql_rate(lab, queues.ours(lab, queues.insert_action())),
             "Graphile Worker": _peer_sql_rate(lab, lab.shared(_tune_for_sql)),
+            "16 workers": sql_rate(
+                lab, queues.ours(lab, queues.insert_action(), queues.MORE_WORKERS)),
             "synchronous_commit off": sql_rate(lab, queues.ours(lab, unflushed)),
             "bare insert, 8 clients": pgbench.bare_insert_rate(lab, clients=8)}
 
@@ -80,8 +82,9 @@ def measure_http(lab: Lab) -> Sample:
 
 SQL = Row("sql", measure_sql, [
     Ratio("30,000 one-off SQL runs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 2),
-    Ratio("The same, against the ceiling", "runs/s", "cron_workflow", "bare insert, 8 clients"),
-    Ratio("The same with `synchronous_commit = off` in `settings`", "runs/s",
+    Ratio("One-off SQL against the ceiling", "runs/s", "cron_workflow", "bare insert, 8 clients"),
+    Ratio("One-off SQL with `max_sql_workers = 16`", "runs/s", "16 workers", "Graphile Worker"),
+    Ratio("One-off SQL with `synchronous_commit = off` in `settings`", "runs/s",
           "synchronous_commit off", "cron_workflow")], tune_peer=_tune_for_sql)
 HTTP = Row("http", measure_http, [
     Ratio("30,000 one-off HTTP POSTs", "runs/s", "cron_workflow", "Graphile Worker", 1.5, 3)],

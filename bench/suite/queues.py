@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Iterator
 
 from support import ROOT, Session
+from support.cluster import Settings
 
 from .lab import Lab
 
@@ -30,10 +31,13 @@ def post_action(url: str) -> str:
 
 UNFINISHED = "SELECT {added} - count(*) FROM cron_workflow.run WHERE status = 'succeeded'"
 
+# Not the default, so it is reported beside the targets and not against them.
+MORE_WORKERS = {"cron_workflow.max_sql_workers": 16}
+
 
 @contextmanager
-def ours(lab: Lab, action: str) -> Iterator[Queue]:
-    with lab.server("cron_workflow") as db:
+def ours(lab: Lab, action: str, settings: Settings = {}) -> Iterator[Queue]:
+    with lab.server("cron_workflow", settings) as db:
         yield Queue(db,
                     f"SELECT count(cron_enqueue({action})) "
                     "FROM generate_series(%s::int, %s::int) n",

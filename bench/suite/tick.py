@@ -4,9 +4,10 @@ import time
 from dataclasses import dataclass
 
 from support import Session
+from support.cluster import Settings
 
 from .lab import Lab, connect, require
-from .queues import UNFINISHED
+from .queues import MORE_WORKERS, UNFINISHED
 from .row import Ratio, Row, Sample
 from .timing import rate_until_done, require_effects
 from .tuning import best
@@ -91,9 +92,9 @@ def _seconds_to_schedule(db: Session, count: int) -> float:
     return 10 * (time.time() - start)
 
 
-def our_rate(lab: Lab) -> float:
+def our_rate(lab: Lab, settings: Settings = {}) -> float:
     count = lab.count(OUR_JOBS)
-    with lab.server("cron_workflow") as db:
+    with lab.server("cron_workflow", settings) as db:
         due = 2 * _seconds_to_schedule(db, count) + 3 + time.time()
         _schedule(db, count, due)
         _get_ready(db, due)
@@ -104,9 +105,12 @@ def our_rate(lab: Lab) -> float:
 
 
 def measure(lab: Lab) -> Sample:
-    return {"pg_cron": pg_cron_rate(lab), "cron_workflow": our_rate(lab)}
+    return {"pg_cron": pg_cron_rate(lab), "cron_workflow": our_rate(lab),
+            "16 workers": our_rate(lab, MORE_WORKERS)}
 
 
 TICK = Row("tick", measure, [
     Ratio("30,000 jobs on one tick (pg_cron gets 2,000)", "runs/s", "cron_workflow", "pg_cron",
-          35, 50)], on_the_minute=True, tune_peer=_tune)
+          35, 50),
+    Ratio("One tick with `max_sql_workers = 16`", "runs/s", "16 workers", "pg_cron")],
+    on_the_minute=True, tune_peer=_tune)
