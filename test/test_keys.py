@@ -136,6 +136,7 @@ def test_calls_keep_their_order_when_they_commit_as_a_pass_begins(db, last, left
         with other.transaction():
             other.run(LATER, "SELECT 1", "another")
             mine.run(last)
+            blocker.run("UPDATE pg_extension SET extname = extname")  # 18 would have it cached
             blocker.run("BEGIN; LOCK pg_extension")
         db.wait_for(f"SELECT wait_event_type = 'Lock' {scheduler}")
     blocker.close()
