@@ -1,8 +1,11 @@
 """How runs share the workers."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
-from support import Response
+from support import Response, wait_for
 from support.runs import Gate, count_runs, finished, settle, started
 
 OUR_PROCESSES = "SELECT backend_type FROM pg_stat_activity WHERE backend_type LIKE 'cron_workflow%'"
@@ -89,6 +92,31 @@ def test_disabling_lets_running_runs_finish_and_starts_no_more(db):
     assert db.one("SELECT cron_wait(%s, '200 ms')", second) == "pending"
     db.cluster.configure({"cron_workflow.enabled": "on"})
     assert finished(db, second).status == "succeeded"
+
+
+@pytest.mark.parametrize("kind", ["launcher", "scheduler"])
+def test_a_reload_reaches_a_process_that_is_just_starting(cluster, kind):
+    title = f"cron_workflow {kind}"
+    cluster.configure({"cron_workflow.enabled": "off"})
+    db = cluster.create_database()
+    db.run("SELECT cron_enqueue('SELECT 1')")
+    old = db.wait_for("SELECT max(pid) FROM pg_stat_activity WHERE backend_type = %s "
+                      "AND coalesce(datname = current_database(), true)", title)
+
+    def is_successor(pid):
+        with suppress(OSError):
+            return int(pid) != old and title in Path(f"/proc/{pid}/cmdline").read_text()
+
+    # This delay comes before a worker has its signal handlers.
+    cluster.configure({"post_auth_delay": 1})
+    db.run("SELECT pg_terminate_backend(%s, 5000)", old)
+    run = db.one("SELECT cron_enqueue('SELECT 1')")
+    children = Path(f"/proc/{cluster.pid}/task/{cluster.pid}/children")
+    wait_for(lambda: any(map(is_successor, children.read_text().split())))
+    db.run("ALTER SYSTEM SET post_auth_delay = 0")
+    db.run("ALTER SYSTEM SET cron_workflow.enabled = on")
+    db.run("SELECT pg_reload_conf()")
+    assert finished(db, run).status == "succeeded"
 
 
 def test_an_idle_server_keeps_only_the_launcher_and_still_wakes(db):

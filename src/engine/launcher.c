@@ -74,6 +74,9 @@ list_databases(List **closed)
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 
+	/* A wait for a lock or for I/O resets the latch, and may have swallowed a wake-up. */
+	SetLatch(MyLatch);
+
 	list_sort(databases, list_oid_cmp);
 	return databases;
 }
@@ -222,6 +225,7 @@ apply_settings(void)
 	dlist_iter iter;
 
 	cw_lock();
+	cw_shared->launcher_loaded_at = PgReloadTime;
 	if (!cw_enabled)
 		cw_shared->enabled_since = CW_NO_TIME;
 	else if (cw_shared->enabled_since == CW_NO_TIME)
@@ -233,6 +237,19 @@ apply_settings(void)
 		database->wakeup.everything = true;
 		database->wake_at = DT_NOBEGIN;
 		cw_database_wake(database);
+	}
+	cw_unlock();
+}
+
+static void
+pass_on_reload(void)
+{
+	cw_lock();
+	foreach_slot(slot)
+	{
+		slot->reload = true;
+		if (slot->latch != NULL)
+			SetLatch(slot->latch);
 	}
 	cw_unlock();
 }
@@ -272,7 +289,10 @@ cw_launcher_main(Datum argument)
 
 		MemoryContextReset(context);
 		if (cw_process_catch_up())
+		{
+			pass_on_reload();
 			apply_settings();
+		}
 		cw_staffing_reap();
 		if (cw_shared->databases_changed || cw_monotonic_now() >= list_again_at)
 			find_new_and_dropped_databases();

@@ -112,6 +112,13 @@ take_slot(int index)
 		slot->latch = MyLatch;
 		on_shmem_exit(leave_slot, (Datum) 0);
 	}
+
+	/* Our settings are the postmaster's, so the launcher's must be no older. */
+	if (PgReloadTime > cw_shared->launcher_loaded_at)
+	{
+		cw_shared->launcher_reload = true;
+		cw_launcher_wake();
+	}
 	cw_unlock();
 }
 
@@ -134,11 +141,17 @@ cw_process_start(Datum argument)
 	return my_slot;
 }
 
+/*
+ * PostgreSQL discards a SIGHUP that reaches a background worker just after the
+ * fork, so our processes tell each other of reloads too.  To reload at every
+ * start would take in edits that nobody has asked the server to load.
+ */
 bool
 cw_process_catch_up(void)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	bool reload = ConfigReloadPending;
+	volatile bool *told = my_slot != NULL ? &my_slot->reload : &cw_shared->launcher_reload;
+	bool reload = ConfigReloadPending || *told;
 
 	/* A cancel that missed its run is not for the next one. */
 	QueryCancelPending = false;
@@ -147,7 +160,7 @@ cw_process_catch_up(void)
 		ProcessCatchupInterrupt();
 	if (reload)
 	{
-		ConfigReloadPending = false;
+		ConfigReloadPending = *told = false;
 		ProcessConfigFile(PGC_SIGHUP);
 	}
 	MemoryContextSwitchTo(caller);

@@ -155,6 +155,7 @@ typedef struct Slot
 	bool interrupted; /* it has been, so the next signal ends the process */
 	int in_flight;	  /* the HTTP worker's requests */
 	bool has_stops;	  /* some of the HTTP worker's claims are to stop */
+	bool reload;	  /* it may have missed a SIGHUP; see cw_process_catch_up() */
 	bool connected;
 	int sqlerrcode; /* of the error that ended it, or 0 */
 	char error[CW_MESSAGE_SIZE];
@@ -175,6 +176,8 @@ typedef struct Shared
 
 	Latch *launcher;
 	int64 launcher_wakes_at;
+	TimestampTz launcher_loaded_at; /* its PgReloadTime */
+	bool launcher_reload;			/* as Slot.reload */
 	bool databases_changed;
 	bool sql_workers_full; /* a pool wants a worker that cannot be started */
 	int64 starved_since;   /* no process slot could be had, or 0 */
