@@ -18,6 +18,10 @@ from support.workflows import dag, echo, raising, sql, workflow  # noqa: E402
 
 BATCH = 2_000
 
+# The HTTP worker's heap is as large as its busiest moment needed.  Every batch fills this many
+# places, so that moment comes before the first reading rather than by chance after it.
+REQUESTS = 16
+
 # Twice the step by which malloc grows a heap: over 900,000 runs, a third of a byte for each.
 ALLOWANCE_KB = 256
 
@@ -103,8 +107,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1_000_000,
                         help="the first reading is taken after a tenth of them")
-    runs = parser.parse_args().runs
-    settings = {"cron_workflow.history_ttl": "5s", "log_min_messages": "fatal", "fsync": "off"}
+    parser.add_argument("--requests", type=int, default=REQUESTS, help="max_http_requests")
+    arguments = parser.parse_args()
+    runs = arguments.runs
+    settings = {"cron_workflow.history_ttl": "5s", "log_min_messages": "fatal", "fsync": "off",
+                "cron_workflow.max_http_requests": arguments.requests}
     closed = Port()
 
     with (Installation.build() as installation, HttpServer() as http,
