@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from functools import partial
+from pathlib import Path
 
 from support import Session
 
@@ -48,9 +49,15 @@ def _rates(db: Session, start: float, minute: int) -> dict[int, float]:
     return {n: counts.get(n, 0) / minute for n in range(1, MINUTES + 1)}
 
 
+def _processor_time() -> tuple[int, int]:
+    """In all, and what a virtual machine's host took: that slows a minute as decay would."""
+    *others, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return sum(others) + stolen, stolen
+
+
 def measure(lab: Lab, hold_snapshot: bool) -> Sample:
     minute = lab.seconds(60)
-    sizes = {}
+    sizes, stolen = {}, {}
     with lab.server("cron_workflow", {"cron_workflow.history_ttl": lab.seconds(HISTORY_TTL)}) as db:
         holder = connect(db.cluster)
         if hold_snapshot:
@@ -58,7 +65,10 @@ def measure(lab: Lab, hold_snapshot: bool) -> Sample:
         feeder = Feeder(db)
         start = time.time()
         for n in range(1, MINUTES + 1):
+            before = _processor_time()
             feeder.feed_until(start + n * minute)
+            after = _processor_time()
+            stolen[n] = round(100 * (after[1] - before[1]) / (after[0] - before[0]))
             sizes[n] = db.one(MEGABYTES)
         held = db.one("SELECT backend_xmin IS NOT NULL FROM pg_stat_activity WHERE pid = %s",
                       holder.info.backend_pid)
@@ -74,7 +84,8 @@ def measure(lab: Lab, hold_snapshot: bool) -> Sample:
             "at the end": sizes[MINUTES], "halfway": sizes[MINUTES // 2],
             "kept": kept, "finished": minute * sum(rates.values()),
             **{f"runs/s@{n}": rate for n, rate in rates.items()},
-            **{f"tables and indexes, MB@{n}": size for n, size in sizes.items()}}
+            **{f"tables and indexes, MB@{n}": size for n, size in sizes.items()},
+            **{f"processor time taken by the host, %@{n}": share for n, share in stolen.items()}}
 
 
 PRUNED = Ratio("What pruning left of its history", "runs", "kept", "finished")
