@@ -225,7 +225,7 @@ apply_settings(void)
 	dlist_iter iter;
 
 	cw_lock();
-	cw_shared->launcher_loaded_at = PgReloadTime;
+	cw_shared->launcher_loaded_at = Max(cw_shared->launcher_loaded_at, PgReloadTime);
 	if (!cw_enabled)
 		cw_shared->enabled_since = CW_NO_TIME;
 	else if (cw_shared->enabled_since == CW_NO_TIME)
@@ -241,12 +241,15 @@ apply_settings(void)
 	cw_unlock();
 }
 
+/* To each process that last loaded its settings before then. */
 static void
-pass_on_reload(void)
+pass_on_reload(TimestampTz time)
 {
 	cw_lock();
 	foreach_slot(slot)
 	{
+		if (slot->loaded_at >= time)
+			continue;
 		slot->reload = true;
 		if (slot->latch != NULL)
 			SetLatch(slot->latch);
@@ -280,6 +283,7 @@ cw_launcher_main(Datum argument)
 	cw_shared->databases_changed = true;
 	cw_unlock();
 	cw_staffing_init();
+	pass_on_reload(PgReloadTime);
 	apply_settings();
 
 	for (;;)
@@ -290,7 +294,7 @@ cw_launcher_main(Datum argument)
 		MemoryContextReset(context);
 		if (cw_process_catch_up())
 		{
-			pass_on_reload();
+			pass_on_reload(DT_NOEND);
 			apply_settings();
 		}
 		cw_staffing_reap();

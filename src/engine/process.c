@@ -110,12 +110,14 @@ take_slot(int index)
 		slot->state = SLOT_CONNECTING;
 		slot->pid = MyProcPid;
 		slot->latch = MyLatch;
+		slot->loaded_at = PgReloadTime;
 		on_shmem_exit(leave_slot, (Datum) 0);
 	}
 
 	/* Our settings are the postmaster's, so the launcher's must be no older. */
 	if (PgReloadTime > cw_shared->launcher_loaded_at)
 	{
+		cw_shared->launcher_loaded_at = PgReloadTime;
 		cw_shared->launcher_reload = true;
 		cw_launcher_wake();
 	}
@@ -162,6 +164,8 @@ cw_process_catch_up(void)
 	{
 		ConfigReloadPending = *told = false;
 		ProcessConfigFile(PGC_SIGHUP);
+		if (my_slot != NULL)
+			my_slot->loaded_at = PgReloadTime;
 	}
 	MemoryContextSwitchTo(caller);
 	return reload;

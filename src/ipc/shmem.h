@@ -148,14 +148,15 @@ typedef struct Slot
 	int32 pid;
 	Latch *latch;
 	int64 started_at;
-	int64 idle_since; /* 0 while it has work */
-	int64 leave_at;	  /* when it was asked to give way, or chose to go; else 0 */
-	Claim *claim;	  /* what a SQL worker is executing */
-	int64 stop_at;	  /* when the launcher is to interrupt that, or CW_NEVER */
-	bool interrupted; /* it has been, so the next signal ends the process */
-	int in_flight;	  /* the HTTP worker's requests */
-	bool has_stops;	  /* some of the HTTP worker's claims are to stop */
-	bool reload;	  /* it may have missed a SIGHUP; see cw_process_catch_up() */
+	int64 idle_since;	   /* 0 while it has work */
+	int64 leave_at;		   /* when it was asked to give way, or chose to go; else 0 */
+	Claim *claim;		   /* what a SQL worker is executing */
+	int64 stop_at;		   /* when the launcher is to interrupt that, or CW_NEVER */
+	bool interrupted;	   /* it has been, so the next signal ends the process */
+	int in_flight;		   /* the HTTP worker's requests */
+	bool has_stops;		   /* some of the HTTP worker's claims are to stop */
+	TimestampTz loaded_at; /* its PgReloadTime */
+	bool reload;		   /* it may have missed a SIGHUP; see cw_process_catch_up() */
 	bool connected;
 	int sqlerrcode; /* of the error that ended it, or 0 */
 	char error[CW_MESSAGE_SIZE];
@@ -176,7 +177,7 @@ typedef struct Shared
 
 	Latch *launcher;
 	int64 launcher_wakes_at;
-	TimestampTz launcher_loaded_at; /* its PgReloadTime */
+	TimestampTz launcher_loaded_at; /* it has been told of reloads up to then */
 	bool launcher_reload;			/* as Slot.reload */
 	bool databases_changed;
 	bool sql_workers_full; /* a pool wants a worker that cannot be started */
