@@ -1,8 +1,5 @@
 """How runs share the workers."""
 
-from contextlib import suppress
-from pathlib import Path
-
 import pytest
 
 from support import Response, wait_for
@@ -103,16 +100,11 @@ def test_a_reload_reaches_a_process_that_is_just_starting(cluster, kind):
     old = db.wait_for("SELECT max(pid) FROM pg_stat_activity WHERE backend_type = %s "
                       "AND coalesce(datname = current_database(), true)", title)
 
-    def is_successor(pid):
-        with suppress(OSError):
-            return int(pid) != old and title in Path(f"/proc/{pid}/cmdline").read_text()
-
     # This delay comes before a worker has its signal handlers.
     cluster.configure({"post_auth_delay": 1})
     db.run("SELECT pg_terminate_backend(%s, 5000)", old)
     run = db.one("SELECT cron_enqueue('SELECT 1')")
-    children = Path(f"/proc/{cluster.pid}/task/{cluster.pid}/children")
-    wait_for(lambda: any(map(is_successor, children.read_text().split())))
+    wait_for(lambda: set(cluster.titled(title)) - {old})
     db.run("ALTER SYSTEM SET post_auth_delay = 0")
     db.run("ALTER SYSTEM SET cron_workflow.enabled = on")
     db.run("SELECT pg_reload_conf()")

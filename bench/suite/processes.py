@@ -11,10 +11,9 @@ PRIVATE_MAPPING = re.compile(r"^\S+ ...p .*?^Private_Dirty: +(\d+)", re.MULTILIN
 
 def _read_each(cluster: Cluster, file: str) -> dict[str, str]:
     texts = {}
-    for pid in Path(f"/proc/{cluster.pid}/task/{cluster.pid}/children").read_text().split():
+    for pid in cluster.titled("cron_workflow"):
         with suppress(FileNotFoundError, ProcessLookupError):
-            if Path(f"/proc/{pid}/cmdline").read_text().startswith("postgres: cron_workflow"):
-                texts[pid] = Path(f"/proc/{pid}/{file}").read_text()
+            texts[str(pid)] = Path(f"/proc/{pid}/{file}").read_text()
     return texts
 
 

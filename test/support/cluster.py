@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Mapping
 
@@ -85,6 +86,15 @@ class Cluster:
     def pid(self) -> int:
         assert self._process is not None
         return self._process.pid
+
+    def titled(self, title: str) -> list[int]:
+        """The processes whose title starts so, even those not yet in pg_stat_activity."""
+        found = []
+        for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if Path(f"/proc/{pid}/cmdline").read_text().startswith(f"postgres: {title}"):
+                    found.append(int(pid))
+        return found
 
     def start(self) -> "Cluster":
         assert not self.running
