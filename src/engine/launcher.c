@@ -251,8 +251,7 @@ pass_on_reload(TimestampTz time)
 		if (slot->loaded_at >= time)
 			continue;
 		slot->reload = true;
-		if (slot->latch != NULL)
-			SetLatch(slot->latch);
+		cw_slot_wake(slot);
 	}
 	cw_unlock();
 }

@@ -65,8 +65,7 @@ static void
 ask_to_leave(Slot *slot)
 {
 	slot->leave_at = now;
-	if (slot->latch != NULL)
-		SetLatch(slot->latch);
+	cw_slot_wake(slot);
 }
 
 void

@@ -58,6 +58,14 @@ cw_slots_available(const Pool *pool)
 	return count;
 }
 
+/* A process that is still starting has no latch yet, and looks at its slot before it sleeps. */
+void
+cw_slot_wake(const Slot *slot)
+{
+	if (slot->latch != NULL)
+		SetLatch(slot->latch);
+}
+
 void
 cw_slots_wake_for(const Pool *pool)
 {
@@ -68,8 +76,7 @@ cw_slots_wake_for(const Pool *pool)
 		if (wanted > 0 && is_available(slot, pool))
 		{
 			wanted--;
-			if (slot->latch != NULL)
-				SetLatch(slot->latch);
+			cw_slot_wake(slot);
 		}
 	}
 	if (wanted > 0)
@@ -82,7 +89,7 @@ cw_slot_stop_now(Slot *slot)
 	if (slot->kind == SLOT_HTTP)
 	{
 		slot->has_stops = true;
-		SetLatch(slot->latch);
+		cw_slot_wake(slot);
 	}
 	else
 	{

@@ -29,6 +29,7 @@ extern int cw_slots_available(const Pool *pool);
 /* Wakes workers for a pool's waiting claims, and the launcher if there are too few. */
 extern void cw_slots_wake_for(const Pool *pool);
 
+extern void cw_slot_wake(const Slot *slot);
 extern void cw_slot_stop_now(Slot *slot);
 extern void cw_slot_signal(const Slot *slot, int signal);
 
