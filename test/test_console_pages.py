@@ -191,6 +191,15 @@ def test_each_picker_gives_its_schedule_and_an_edit_changes_nothing_else(browser
                          ) == (schedule, once, once, action, "00:01:30")
 
 
+def test_the_preview_does_not_move_the_button_from_under_the_pointer(browser, visit):
+    visit("/jobs/new")
+    browser.find(".preview li")
+    place = browser.find("button", "Create job").rect
+    browser.click("label", "Once")
+    browser.find(".preview", "incomplete")
+    assert browser.find("button", "Create job").rect == place
+
+
 def test_an_edit_keeps_what_the_form_cannot_show_exactly(browser, visit, alice):
     action = {"kind": "http", "url": "http://127.0.0.1/a", "method": "PUT",
               "headers": {"Accept": None, "X-Team": "data"}, "payload": "[one]\r\ntwo\r\n"}

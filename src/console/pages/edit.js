@@ -99,8 +99,10 @@ function layOut(id, job) {
       schedule,
       h('details.card', null, h('summary', null, 'Retries, overlap and other options'),
         h('div.body.options', null, OPTIONS.map(option => field(option.title, optionControl(option, job)))))),
-    h('div.sticky', null, card('Next runs', null, preview), problem,
-      h('div.actions', null, submit, h('a.button', {href: id ? `#/jobs/${id}` : '#/jobs'}, 'Cancel'))));
+    // The buttons come first, since the preview changes its height just as one reaches for them.
+    h('div.sticky', null,
+      h('div.actions', null, submit, h('a.button', {href: id ? `#/jobs/${id}` : '#/jobs'}, 'Cancel')),
+      problem, card('Next runs', null, preview)));
   return {form, problem, submit, updatePreview: previewer(form, schedule, preview)};
 }
 
