@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "ipc/databases.h"
+#include "ipc/slots.h"
 
 Database *
 cw_database_find(Oid id)
@@ -51,14 +52,13 @@ cw_database_remove(Database *database)
 	dlist_push_head(&cw_shared->free_databases, &database->node);
 }
 
-/* A scheduler that is still starting will look for itself. */
 void
 cw_database_wake(Database *database)
 {
 	if (database->scheduler == NULL)
 		cw_launcher_wake();
-	else if (database->scheduler->latch != NULL)
-		SetLatch(database->scheduler->latch);
+	else
+		cw_slot_wake(database->scheduler);
 }
 
 void
