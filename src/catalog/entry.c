@@ -43,7 +43,9 @@ static const Column columns[] = {
 	{NULL},
 };
 
-Table cw_entry_table = {"queue", columns, sizeof(Entry), LARGE_ACTION_HOOKS(Entry)};
+static RowHint hints[CW_HINTS];
+
+Table cw_entry_table = {"queue", columns, sizeof(Entry), LARGE_ACTION_HOOKS(Entry), hints};
 
 /* A backfill or a catch-up makes thousands of runs of one action, which may be large. */
 static int32
@@ -196,8 +198,7 @@ cw_entry_is_unstarted(const Entry *entry)
 bool
 cw_entry_get(int64 run_id, int32 step_id, Entry *entry)
 {
-	return cw_table_find(&cw_entry_table, "queue_pkey", 2,
-						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, entry);
+	return cw_table_get(&cw_entry_table, (RowKey){run_id, step_id}, entry);
 }
 
 RowScan *

@@ -96,16 +96,11 @@ static const Column state_columns[] = {
 	{NULL},
 };
 
-Table cw_job_table = {"job", job_columns, sizeof(Job)};
-Table cw_job_state_table = {"job_state", state_columns, sizeof(JobState)};
+static RowHint job_hints[CW_HINTS];
+static RowHint state_hints[CW_HINTS];
 
-/*
- * Where the states of recent jobs were last written.  While an old snapshot is
- * open, the primary key leads through every version of a row since then.
- */
-static ItemPointerData state_places[16384];
-
-#define STATE_PLACE(job_id) (&state_places[(uint64) (job_id) % lengthof(state_places)])
+Table cw_job_table = {"job", job_columns, sizeof(Job), .hints = job_hints};
+Table cw_job_state_table = {"job_state", state_columns, sizeof(JobState), .hints = state_hints};
 
 void
 cw_job_init(Job *job)
@@ -129,7 +124,7 @@ cw_job_default_concurrency(const Job *job)
 bool
 cw_job_get(int64 job_id, Job *job)
 {
-	return cw_table_find(&cw_job_table, "job_pkey", 1, (Datum[]){Int64GetDatum(job_id)}, job);
+	return cw_table_get(&cw_job_table, (RowKey){job_id}, job);
 }
 
 bool
@@ -316,10 +311,7 @@ cw_job_new_run(const Job *job, RunOrigin origin, TimestampTz scheduled_at, Entry
 bool
 cw_job_state_get(int64 job_id, JobState *state)
 {
-	if (cw_table_fetch(&cw_job_state_table, STATE_PLACE(job_id), state) && state->job_id == job_id)
-		return true;
-	return cw_table_find(&cw_job_state_table, "job_state_pkey", 1, (Datum[]){Int64GetDatum(job_id)},
-						 state);
+	return cw_table_get(&cw_job_state_table, (RowKey){job_id}, state);
 }
 
 void
@@ -364,7 +356,6 @@ cw_job_state_save(JobState *state)
 		cw_table_update(&cw_job_state_table, state);
 	else
 		cw_table_insert(&cw_job_state_table, state);
-	*STATE_PLACE(state->job_id) = state->tid;
 
 	if (state->next_tick != CW_NO_TIME)
 		cw_wake_for_tick(state->next_tick, state->job_id);

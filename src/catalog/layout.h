@@ -51,4 +51,11 @@ extern bool cw_layout_is_to_come(const Table *table);
 extern void cw_row_read(const Table *table, TupleTableSlot *slot, bool narrow, void *row);
 extern void cw_row_write(const Table *table, const void *row, TupleTableSlot *slot);
 
+/* These two take a version of a row, and the table must be open. */
+extern RowKey cw_row_key(const Table *table, TupleTableSlot *slot);
+extern void cw_hint_set(const Table *table, TupleTableSlot *slot);
+
+/* Where the row may still be, or NULL. */
+extern ItemPointer cw_hint_get(const Table *table, RowKey key);
+
 #endif /* CW_LAYOUT_H */

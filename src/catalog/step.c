@@ -68,25 +68,8 @@ static const Column columns[] = {
 	{NULL},
 };
 
-static Table step_table = {"step", columns, sizeof(Step)};
-
-/*
- * Where this process last put the rows that it updates again and again.  While
- * some session holds an old snapshot, the index leads to every version of a
- * loop's row, and each iteration would take longer than the one before.
- */
-static struct Hint
-{
-	int64 run_id;
-	int32 step_id;
-	ItemPointerData tid;
-} hints[1021];
-
-static struct Hint *
-hint_for(int64 run_id, int32 step_id)
-{
-	return &hints[((uint64) run_id * 31 + (uint32) step_id) % lengthof(hints)];
-}
+static RowHint hints[CW_HINTS];
+static Table step_table = {"step", columns, sizeof(Step), .hints = hints};
 
 /* A path can be too long for an index.  A CRC is the same on any machine that a dump reaches. */
 static int32
@@ -109,14 +92,7 @@ cw_step_init(Step *step)
 bool
 cw_step_get(int64 run_id, int32 step_id, Step *step)
 {
-	struct Hint *hint = hint_for(run_id, step_id);
-
-	if (hint->run_id == run_id && hint->step_id == step_id &&
-		cw_table_fetch(&step_table, &hint->tid, step) && step->run_id == run_id &&
-		step->step_id == step_id)
-		return true;
-	return cw_table_find(&step_table, "step_pkey", 2,
-						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, step);
+	return cw_table_get(&step_table, (RowKey){run_id, step_id}, step);
 }
 
 bool
@@ -192,9 +168,6 @@ cw_step_save(Step *step)
 		cw_table_update(&step_table, step);
 	else
 		cw_table_insert(&step_table, step);
-	if (step->phase == PHASE_RUNNING)
-		*hint_for(step->run_id, step->step_id) =
-			(struct Hint){step->run_id, step->step_id, step->tid};
 }
 
 bool

@@ -102,6 +102,7 @@ static void
 read_row(const Table *table, TupleTableSlot *slot, bool narrow, void *row)
 {
 	cw_row_read(table, slot, narrow, row);
+	cw_hint_set(table, slot);
 	if (table->hooks != NULL && !narrow)
 		table->hooks->after_read((char *) row + table->hooks->offset);
 }
@@ -135,6 +136,7 @@ write_row(Table *table, void *row, Change change)
 	if (HeapTupleIsHeapOnly(tuple))
 		change = UPDATED_IN_PAGE;
 	*(ItemPointer) row = slot->tts_tid = tuple->t_self;
+	cw_hint_set(table, slot);
 	unique = add_index_entries(table->layout, heap, slot, change);
 
 	heap_freetuple(tuple);
@@ -264,8 +266,17 @@ prune_page(Relation heap, BlockNumber block)
 	ReleaseBuffer(buffer);
 }
 
-bool
-cw_table_fetch(Table *table, ItemPointer tid, void *row)
+static bool
+has_key(const Table *table, TupleTableSlot *slot, const RowKey *key)
+{
+	RowKey own = cw_row_key(table, slot);
+
+	return own.id == key->id && own.step_id == key->step_id;
+}
+
+/* Given a key, it reads only the row that has it. */
+static bool
+fetch_row(Table *table, ItemPointer tid, const RowKey *key, void *row)
 {
 	Relation heap = cw_layout_open(table, AccessShareLock);
 	bool found = false;
@@ -276,14 +287,21 @@ cw_table_fetch(Table *table, ItemPointer tid, void *row)
 		TupleTableSlot *slot = table_slot_create(heap, NULL);
 
 		prune_page(heap, ItemPointerGetBlockNumber(tid));
-		found = table_tuple_fetch_row_version(heap, tid, snapshot, slot);
-		if (found)
+		found = table_tuple_fetch_row_version(heap, tid, snapshot, slot) &&
+				(key == NULL || has_key(table, slot, key));
+		if (found && row != NULL)
 			read_row(table, slot, false, row);
 		ExecDropSingleTupleTableSlot(slot);
 		UnregisterSnapshot(snapshot);
 	}
 	table_close(heap, NoLock);
 	return found;
+}
+
+bool
+cw_table_fetch(Table *table, ItemPointer tid, void *row)
+{
+	return fetch_row(table, tid, NULL, row);
 }
 
 /* Makes the key for "(column, ...) >= (value, ...)", from index column "first" on. */
@@ -493,6 +511,19 @@ cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, voi
 	found = cw_scan_next(scan, row);
 	cw_scan_end(scan);
 	return found;
+}
+
+bool
+cw_table_get(Table *table, RowKey key, void *row)
+{
+	ItemPointer hint = cw_hint_get(table, key);
+
+	if (ItemPointerIsValid(hint) && fetch_row(table, hint, &key, row))
+		return true;
+	cw_table_relid(table);
+	return cw_table_find(table, CW_PRIMARY_KEY,
+						 cw_layout_index(table, CW_PRIMARY_KEY)->info->ii_NumIndexKeyAttrs,
+						 (Datum[]){Int64GetDatum(key.id), Int32GetDatum(key.step_id)}, row);
 }
 
 Oid

@@ -86,12 +86,29 @@ typedef struct RowHooks
 	void (*after_delete)(const void *part);
 } RowHooks;
 
+/* A primary key of one bigint, or of a run's id and a step's. */
+typedef struct RowKey
+{
+	int64 id;
+	int32 step_id;
+} RowKey;
+
+/* Where a row was last seen: see hints.c. */
+typedef struct RowHint
+{
+	ItemPointerData tid;
+	uint16 tag; /* tells most other rows that would have the same hint from this one */
+} RowHint;
+
+#define CW_HINTS 16384
+
 typedef struct Table
 {
 	const char *name;
 	const Column *columns; /* ends with a NULL name */
 	size_t row_size;
 	const RowHooks *hooks;		/* may be NULL */
+	RowHint *hints;				/* CW_HINTS of them, if its rows are read with cw_table_get() */
 	struct TableLayout *layout; /* private */
 } Table;
 
@@ -124,7 +141,10 @@ extern bool cw_table_is_own(Table *table, const void *row);
 /* Reads what is now at a row's old place.  The caller checks that it is the same row. */
 extern bool cw_table_fetch(Table *table, ItemPointer tid, void *row);
 
-/* The first row whose leading index columns equal the keys.  "row" may be NULL. */
+/* The row that has this key.  Here and in the next, "row" may be NULL. */
+extern bool cw_table_get(Table *table, RowKey key, void *row);
+
+/* The first row whose leading index columns equal the keys. */
 extern bool cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row);
 
 typedef struct RowScan
