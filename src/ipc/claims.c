@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "ipc/private.h"
+#include "ipc/processors.h"
 #include "util/clock.h"
 
 /* A token is the epoch, how often its place in the array has been used, and that place. */
@@ -175,7 +176,8 @@ publish(Claim *claim)
 	dlist_delete(&claim->node);
 	add_ready(pool, claim);
 	pool->nreserved--;
-	pool->nready++;
+	if (pool->nready++ == 0)
+		pool->served_at = cw_monotonic_now();
 	pool->low_water = pool->nready / 2;
 }
 
@@ -215,7 +217,7 @@ cw_claims_publish(Database *database)
 		publish(claim);
 		if (dlist_is_empty(&database->reserved) ||
 			dlist_head_element(Claim, node, &database->reserved)->pool != pool)
-			cw_slots_wake_for(pool);
+			cw_slots_wake_for(pool, cw_workers_to_wake(pool));
 	}
 	cw_unlock();
 }
@@ -555,7 +557,7 @@ cw_express_finish(int64 token, bool committed)
 		if (committed)
 		{
 			publish(claim);
-			cw_slots_wake_for(claim->pool);
+			cw_slots_wake_for(claim->pool, CW_ALL_WORKERS);
 		}
 		else
 			(void) withdraw(claim);
@@ -623,7 +625,7 @@ cw_claim_put_back(Claim *claim, PoolKey key)
 	claim->pool = pool;
 	dlist_push_head(&pool->ready, &claim->node);
 	pool->nready++;
-	cw_slots_wake_for(pool);
+	cw_slots_wake_for(pool, CW_ALL_WORKERS);
 	return true;
 }
 

@@ -33,7 +33,7 @@ typedef struct Pool
 	int nready;
 	uint64 bytes;  /* of their payloads */
 	int low_water; /* with so few ready, the scheduler should claim more at once */
-	int64 served_at;
+	int64 served_at; /* or when it came to have ready claims, if that is later */
 	dlist_head ready;
 } Pool;
 

@@ -14,6 +14,9 @@
 #include "ipc/settings.h"
 #include "util/clock.h"
 
+/* The part of a wait event that pg_stat_activity shows as its type. */
+#define WAIT_CLASS 0xFF000000U
+
 const Run *cw_current_run;
 
 Slot *
@@ -47,15 +50,21 @@ cw_slots_count(SlotKind kind)
 	return count;
 }
 
-static bool
-is_available(const Slot *slot, const Pool *pool)
+bool
+cw_slot_serves(const Slot *slot, const Pool *pool)
 {
 	if (slot->state == SLOT_FREE || slot->state == SLOT_EXITED || slot->leave_at != 0)
 		return false;
 	if (pool->key.http)
 		return slot->kind == SLOT_HTTP;
-	return slot->kind == SLOT_SQL && slot->claim == NULL && slot->database == pool->key.database &&
+	return slot->kind == SLOT_SQL && slot->database == pool->key.database &&
 		   slot->role == pool->key.role;
+}
+
+static bool
+is_available(const Slot *slot, const Pool *pool)
+{
+	return slot->claim == NULL && cw_slot_serves(slot, pool);
 }
 
 int
@@ -76,26 +85,33 @@ cw_slot_wake(const Slot *slot)
 		SetLatch(&slot->proc->procLatch);
 }
 
-bool
-cw_slot_is_waiting(const Slot *slot)
+uint32
+cw_slot_wait_class(const Slot *slot)
 {
-	return slot->proc != NULL && *(volatile uint32 *) &slot->proc->wait_event_info != 0;
+	return slot->proc != NULL ? *(volatile uint32 *) &slot->proc->wait_event_info & WAIT_CLASS : 0;
 }
 
-void
-cw_slots_wake_for(const Pool *pool)
+bool
+cw_slots_wake_some(const Pool *pool, int most)
 {
 	int wanted = pool->key.http ? 1 : pool->nready;
+	int woken = 0;
 
 	foreach_slot(slot)
 	{
-		if (wanted > 0 && is_available(slot, pool))
+		if (woken < Min(wanted, most) && is_available(slot, pool))
 		{
-			wanted--;
+			woken++;
 			cw_slot_wake(slot);
 		}
 	}
-	if (wanted > 0)
+	return woken >= wanted;
+}
+
+void
+cw_slots_wake_for(const Pool *pool, int most)
+{
+	if (!cw_slots_wake_some(pool, most))
 		cw_launcher_wake();
 }
 

@@ -5,6 +5,8 @@
 #ifndef CW_SLOTS_H
 #define CW_SLOTS_H
 
+#include <limits.h>
+
 #include "miscadmin.h"
 #include "storage/latch.h"
 
@@ -83,14 +85,22 @@ extern void cw_slots_login_changed(Oid database, Oid role);
 extern Slot *cw_slot(int index);
 extern int cw_slots_count(SlotKind kind);
 
-/* The SQL workers for this pool that have nothing to execute, those still starting included. */
+/* Is it a worker for this pool, even one still starting, and is it to stay? */
+extern bool cw_slot_serves(const Slot *slot, const struct Pool *pool);
+
+/* How many of those have nothing to execute. */
 extern int cw_slots_available(const struct Pool *pool);
 
-/* Wakes workers for a pool's ready claims, and the launcher if there are too few. */
-extern void cw_slots_wake_for(const struct Pool *pool);
+#define CW_ALL_WORKERS INT_MAX
 
-/* For a flush, a lock or anything else that pg_stat_activity shows as a wait event. */
-extern bool cw_slot_is_waiting(const Slot *slot);
+/* Wakes idle workers for a pool's ready claims.  False if some claims are left without one. */
+extern bool cw_slots_wake_some(const struct Pool *pool, int most);
+
+/* Likewise, and then leaves those claims to the launcher. */
+extern void cw_slots_wake_for(const struct Pool *pool, int most);
+
+/* What its process is waiting for, such as PG_WAIT_LOCK, or 0. */
+extern uint32 cw_slot_wait_class(const Slot *slot);
 
 extern void cw_slot_wake(const Slot *slot);
 extern void cw_slot_stop_now(Slot *slot);

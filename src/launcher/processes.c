@@ -10,8 +10,6 @@
  */
 #include "postgres.h"
 
-#include <unistd.h>
-
 #include "catalog/pg_database.h"
 #include "storage/lock.h"
 #include "utils/memutils.h"
@@ -20,6 +18,7 @@
 #include "ipc/databases.h"
 #include "ipc/launcher.h"
 #include "ipc/process.h"
+#include "ipc/processors.h"
 #include "ipc/settings.h"
 #include "ipc/slots.h"
 #include "launcher/processes.h"
@@ -61,7 +60,6 @@ static BackgroundWorkerHandle **handles;
 /* OIDs of those that allow no connections. */
 static List *closed_databases;
 
-static int processors;
 static int64 now;
 static int64 look_at;
 static int64 sql_retry_at;
@@ -73,7 +71,6 @@ void
 cw_processes_init(void)
 {
 	handles = MemoryContextAllocZero(TopMemoryContext, max_worker_processes * sizeof(*handles));
-	processors = (int) sysconf(_SC_NPROCESSORS_ONLN);
 
 	/*
 	 * An earlier launcher asked for these processes, and its handles are gone, so
@@ -317,11 +314,10 @@ another_would_help(const Pool *pool)
 
 	foreach_slot(slot)
 	{
-		if (slot->state == SLOT_FREE || slot->kind != SLOT_SQL || slot->leave_at != 0 ||
-			slot->database != pool->key.database || slot->role != pool->key.role)
+		if (!cw_slot_serves(slot, pool))
 			continue;
 		workers++;
-		computing += slot->claim == NULL || !cw_slot_is_waiting(slot);
+		computing += slot->claim == NULL || cw_slot_wait_class(slot) == 0;
 		last_start = Max(last_start, slot->started_at);
 	}
 
@@ -331,7 +327,16 @@ another_would_help(const Pool *pool)
 	look_again_at(now + GROWTH_TIME);
 	return cw_slots_available(pool) == 0 &&
 		   (now >= pool->served_at + GROWTH_TIME ||
-			(now >= last_start + GROWTH_TIME && computing < processors));
+			(now >= last_start + GROWTH_TIME && computing < cw_processors()));
+}
+
+/* A pass leaves some idle workers asleep, but claims must not wait for them behind long runs. */
+static void
+wake_idle_workers(const Pool *pool)
+{
+	look_again_at(now + GROWTH_TIME);
+	if (now >= pool->served_at + GROWTH_TIME)
+		cw_slots_wake_some(pool, CW_ALL_WORKERS);
 }
 
 /* A pool with no worker on its way goes before one that could use another. */
@@ -344,6 +349,8 @@ sql_need(void)
 	{
 		int available = cw_slots_available(pool);
 
+		if (pool->nready > 0 && available > 0)
+			wake_idle_workers(pool);
 		if (pool->nready > available && (available == 0 || !need.wanted) &&
 			!owner_is_at_limit(pool) && another_would_help(pool) && can_connect(pool->key.database))
 		{

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/set_aside.h"
+#include "ipc/processors.h"
 #include "scheduler/pass.h"
 
 Pass cw_pass = {.first_request = CW_NO_REQUEST};
@@ -32,6 +33,7 @@ void
 cw_row_leave(RowId outer)
 {
 	cw_pass.database->current_row = outer;
+	cw_let_commits_through();
 }
 
 bool

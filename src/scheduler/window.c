@@ -13,8 +13,11 @@
 #include "scheduler/pass.h"
 #include "scheduler/window.h"
 
-/* Longer than a full pass and its flush, so that workers have claims until the next one. */
+/* Longer than most passes and their flush, so that workers have claims until the next one. */
 #define PERIOD (50 * CW_MSEC)
+
+/* When passes take longer, the window is for this many times what ends during one. */
+#define PASSES_AHEAD 2
 
 /* For each worker, one claim to execute and one to take next without waiting for a pass. */
 #define CLAIMS_PER_WORKER 2
@@ -74,7 +77,7 @@ width(int32 lane)
 int
 cw_window_room(Window *window, int32 lane)
 {
-	int pace = Max(recently_settled(window), window->ended);
+	int pace = Max(recently_settled(window), PASSES_AHEAD * window->ended);
 	int live = window->claimed - window->ended;
 	int size;
 
@@ -84,7 +87,7 @@ cw_window_room(Window *window, int32 lane)
 	/* The workers ran out of claims, so it was the window that set the pace. */
 	if (live == 0)
 		pace *= DRY_GROWTH;
-	size = CLAIMS_PER_WORKER * width(lane) + Min(pace, CW_BATCH);
+	size = CLAIMS_PER_WORKER * width(lane) + Min(pace, PASSES_AHEAD * CW_BATCH);
 	return live <= size * REFILL_AT ? size - live : 0;
 }
 

@@ -37,7 +37,7 @@ CREATE TABLE cron_workflow.job_state (
     resumed_at timestamptz,
     alert_at timestamptz,                   -- it is not overdue before this: see scheduler/alerts.c
     alerted boolean NOT NULL DEFAULT false  -- since it became overdue
-) USING heap WITH (fillfactor = 48, vacuum_truncate = off, autovacuum_vacuum_cost_delay = 0);
+) USING heap WITH (fillfactor = 42, vacuum_truncate = off, autovacuum_vacuum_cost_delay = 0);
 
 CREATE INDEX job_state_tick_idx ON cron_workflow.job_state (next_tick, job_id)
     WHERE next_tick IS NOT NULL;

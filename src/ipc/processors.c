@@ -1,0 +1,66 @@
+/*
+ * processors.c
+ *		Keeps a busy scheduler and its SQL workers out of each other's way.
+ *
+ * Where processors are few, the kernel often wakes a worker on the scheduler's.
+ * Then one of the two waits, while another processor may have nothing to do.
+ */
+#include "postgres.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "utils/wait_event.h"
+
+#include "ipc/private.h"
+#include "ipc/processors.h"
+#include "util/clock.h"
+
+/* Microseconds: about as long as a flush takes on a quick disk. */
+#define YIELD_INTERVAL 300
+
+int
+cw_processors(void)
+{
+	static int processors;
+
+	if (processors == 0)
+		processors = (int) Max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	return processors;
+}
+
+/*
+ * While the scheduler goes from one pass to the next, it is what sets the pace,
+ * and workers beyond those that keep up would only take its time.  If they do not
+ * keep up, each pass doubles them.  It wakes all the others as it rests.
+ */
+int
+cw_workers_to_wake(const Pool *pool)
+{
+	int busy = 0;
+
+	foreach_slot(slot)
+		busy += slot->claim != NULL && cw_slot_serves(slot, pool);
+	return Max(busy, cw_processors());
+}
+
+/*
+ * The worker that flushes WAL holds a lock which every commit waits for.  Woken
+ * on our processor, it would hold it for the rest of our time slice.
+ */
+void
+cw_let_commits_through(void)
+{
+	static int64 not_before;
+	bool committing = false;
+
+	if (cw_monotonic_now() < not_before)
+		return;
+	cw_lock_for_reading();
+	foreach_slot(slot)
+		committing |= slot->claim != NULL && cw_slot_wait_class(slot) == PG_WAIT_LWLOCK;
+	cw_unlock();
+	if (committing)
+		(void) sched_yield();
+	not_before = cw_monotonic_now() + YIELD_INTERVAL;
+}

@@ -1,0 +1,1 @@
+ALTER TABLE cron_workflow.job_state SET (fillfactor = 42);
