@@ -198,7 +198,8 @@ cw_entry_is_unstarted(const Entry *entry)
 bool
 cw_entry_get(int64 run_id, int32 step_id, Entry *entry)
 {
-	return cw_table_get(&cw_entry_table, (RowKey){run_id, step_id}, entry);
+	return cw_table_find(&cw_entry_table, CW_PRIMARY_KEY, 2,
+						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, entry);
 }
 
 RowScan *

@@ -191,6 +191,12 @@ cw_history_scan_one_offs(TimestampTz finished_from)
 					   (Datum[]){TimestampTzGetDatum(finished_from)});
 }
 
+Oid
+cw_history_extension(const Entry *entry)
+{
+	return cw_table_extension(entry->step_id == 0 ? &cw_run_table : &receipt_table);
+}
+
 void
 cw_history_record_success(const Entry *entry, const Outcome *outcome, bool shares_flush)
 {

@@ -56,6 +56,9 @@ extern void cw_history_record_success(const Entry *entry, const Outcome *outcome
 									  bool shares_flush);
 extern bool cw_history_collect_success(Entry *entry, Outcome *outcome);
 
+/* The extension that such a record would be written to.  From now on it cannot be dropped. */
+extern Oid cw_history_extension(const Entry *entry);
+
 /* Is it that record?  After setval(), it may be an earlier run that had the same id. */
 extern bool cw_history_is_of(const FinishedRun *finished, const Entry *entry);
 

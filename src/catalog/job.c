@@ -124,7 +124,7 @@ cw_job_default_concurrency(const Job *job)
 bool
 cw_job_get(int64 job_id, Job *job)
 {
-	return cw_table_get(&cw_job_table, (RowKey){job_id}, job);
+	return cw_table_find(&cw_job_table, CW_PRIMARY_KEY, 1, (Datum[]){Int64GetDatum(job_id)}, job);
 }
 
 bool
@@ -311,7 +311,8 @@ cw_job_new_run(const Job *job, RunOrigin origin, TimestampTz scheduled_at, Entry
 bool
 cw_job_state_get(int64 job_id, JobState *state)
 {
-	return cw_table_get(&cw_job_state_table, (RowKey){job_id}, state);
+	return cw_table_find(&cw_job_state_table, CW_PRIMARY_KEY, 1, (Datum[]){Int64GetDatum(job_id)},
+						 state);
 }
 
 void

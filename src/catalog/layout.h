@@ -51,6 +51,13 @@ extern bool cw_layout_is_to_come(const Table *table);
 extern void cw_row_read(const Table *table, TupleTableSlot *slot, bool narrow, void *row);
 extern void cw_row_write(const Table *table, const void *row, TupleTableSlot *slot);
 
+/* The primary key of a table that has hints. */
+typedef struct RowKey
+{
+	int64 id;
+	int32 step_id; /* or 0 */
+} RowKey;
+
 /* These two take a version of a row, and the table must be open. */
 extern RowKey cw_row_key(const Table *table, TupleTableSlot *slot);
 extern void cw_hint_set(const Table *table, TupleTableSlot *slot);

@@ -92,7 +92,8 @@ cw_step_init(Step *step)
 bool
 cw_step_get(int64 run_id, int32 step_id, Step *step)
 {
-	return cw_table_get(&step_table, (RowKey){run_id, step_id}, step);
+	return cw_table_find(&step_table, CW_PRIMARY_KEY, 2,
+						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, step);
 }
 
 bool

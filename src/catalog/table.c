@@ -499,11 +499,24 @@ cw_scan_delete_some(RowScan *scan)
 	return !more;
 }
 
+static bool
+find_by_hint(Table *table, int nkeys, const Datum *keys, void *row)
+{
+	RowKey key = {DatumGetInt64(keys[0]), nkeys > 1 ? DatumGetInt32(keys[1]) : 0};
+	ItemPointer hint = cw_hint_get(table, key);
+
+	return ItemPointerIsValid(hint) && fetch_row(table, hint, &key, row);
+}
+
 bool
 cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row)
 {
-	RowScan *scan = cw_scan_begin(table, index, nkeys, nkeys, keys);
+	RowScan *scan;
 	bool found;
+
+	if (index == CW_PRIMARY_KEY && table->hints != NULL && find_by_hint(table, nkeys, keys, row))
+		return true;
+	scan = cw_scan_begin(table, index, nkeys, nkeys, keys);
 
 	/* An old snapshot keeps every version of the row, and the live one is usually the last. */
 	if (scan->heap != NULL && nkeys == IndexRelationGetNumberOfKeyAttributes(scan->index))
@@ -511,19 +524,6 @@ cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, voi
 	found = cw_scan_next(scan, row);
 	cw_scan_end(scan);
 	return found;
-}
-
-bool
-cw_table_get(Table *table, RowKey key, void *row)
-{
-	ItemPointer hint = cw_hint_get(table, key);
-
-	if (ItemPointerIsValid(hint) && fetch_row(table, hint, &key, row))
-		return true;
-	cw_table_relid(table);
-	return cw_table_find(table, CW_PRIMARY_KEY,
-						 cw_layout_index(table, CW_PRIMARY_KEY)->info->ii_NumIndexKeyAttrs,
-						 (Datum[]){Int64GetDatum(key.id), Int32GetDatum(key.step_id)}, row);
 }
 
 Oid
@@ -536,7 +536,7 @@ cw_table_relid(Table *table)
 Oid
 cw_table_extension(Table *table)
 {
-	cw_table_relid(table);
+	table_close(cw_layout_open(table, RowExclusiveLock), NoLock);
 	return table->layout->extension;
 }
 

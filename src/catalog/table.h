@@ -86,14 +86,10 @@ typedef struct RowHooks
 	void (*after_delete)(const void *part);
 } RowHooks;
 
-/* A primary key of one bigint, or of a run's id and a step's. */
-typedef struct RowKey
-{
-	int64 id;
-	int32 step_id;
-} RowKey;
-
-/* Where a row was last seen: see hints.c. */
+/*
+ * Where a row was last seen: see hints.c.  A table can have these if its primary key
+ * is one bigint, or a run's id and a step's, and cw_table_find() is given all of it.
+ */
 typedef struct RowHint
 {
 	ItemPointerData tid;
@@ -108,7 +104,7 @@ typedef struct Table
 	const Column *columns; /* ends with a NULL name */
 	size_t row_size;
 	const RowHooks *hooks;		/* may be NULL */
-	RowHint *hints;				/* CW_HINTS of them, if its rows are read with cw_table_get() */
+	RowHint *hints;				/* CW_HINTS of them, or NULL */
 	struct TableLayout *layout; /* private */
 } Table;
 
@@ -141,10 +137,7 @@ extern bool cw_table_is_own(Table *table, const void *row);
 /* Reads what is now at a row's old place.  The caller checks that it is the same row. */
 extern bool cw_table_fetch(Table *table, ItemPointer tid, void *row);
 
-/* The row that has this key.  Here and in the next, "row" may be NULL. */
-extern bool cw_table_get(Table *table, RowKey key, void *row);
-
-/* The first row whose leading index columns equal the keys. */
+/* The first row whose leading index columns equal the keys.  "row" may be NULL. */
 extern bool cw_table_find(Table *table, const char *index, int nkeys, const Datum *keys, void *row);
 
 typedef struct RowScan
@@ -196,8 +189,10 @@ extern bool cw_scan_delete_some(RowScan *scan);
  */
 extern RowScan *cw_scan_row_by_row(RowScan *scan);
 
-/* Locks the table against DROP, and returns its OID and its extension's. */
+/* Locks the table against DROP, and returns its OID. */
 extern Oid cw_table_relid(Table *table);
+
+/* Locks it as a write would, and returns its extension's OID. */
 extern Oid cw_table_extension(Table *table);
 
 /* Is it missing, or as an older version had it, because the schema is yet to be updated? */

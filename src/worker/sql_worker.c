@@ -80,7 +80,7 @@ leave_flush_to_scheduler(Claim *claim)
 static void
 record_success(const Claim *claim, const Entry *entry, const Outcome *outcome)
 {
-	if (cw_table_extension(&cw_run_table) != claim->extension)
+	if (cw_history_extension(entry) != claim->extension)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("extension \"cron_workflow\" was dropped during the run"));
 	PushActiveSnapshot(GetTransactionSnapshot());

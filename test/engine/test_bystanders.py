@@ -156,6 +156,30 @@ def test_maintenance_under_load_deadlocks_nothing_and_loses_nothing(db, server, 
     assert "deadlock" not in server.log()
 
 
+def test_rows_that_vacuum_full_has_moved_are_not_taken_for_one_another(cluster):
+    db = cluster.create_database()
+    db.run("CREATE TABLE done (job int, input int)")
+    db.run("""SELECT cron_schedule('j' || n, '@manual', cron_flow(
+                  cron_step('wait', cron_await('go')),
+                  cron_step('insert', cron_sql(format('INSERT INTO done VALUES (%s, $1)', n),
+                                               '["{{input}}"]'))))
+              FROM generate_series(1, 20) n""")
+    runs = db.column("SELECT cron_trigger('j' || n, input => to_jsonb(n)) "
+                     "FROM generate_series(1, 20) n")
+    db.wait_for("SELECT count(*) = 20 FROM cron_steps WHERE waiting_for = 'event'")
+    for n, run in enumerate(runs[:5], 1):
+        db.run("SELECT cron_cancel(%s)", run)
+        finished(db, run)
+        db.run("SELECT cron_delete_run(%s), cron_unschedule(%s)", run, f"j{n}")
+    db.run("VACUUM FULL cron_workflow.job, cron_workflow.job_state, cron_workflow.queue, "
+           "cron_workflow.step")
+    db.run("SELECT cron_signal('go')")
+    settle(db)
+    assert db.rows("TABLE done ORDER BY 1") == [(n, n) for n in range(6, 21)]
+    assert db.column("SELECT succeeded FROM cron_job_stats") == [1] * 15
+    assert "ERROR" not in db.cluster.log()
+
+
 @pytest.mark.parametrize("target", ["TABLE cron_workflow.queue", "INDEX cron_workflow.queue_pkey"])
 def test_a_transaction_that_reads_runs_and_then_adds_one_survives_a_reindex(db, target):
     admin = db.another()
