@@ -15,6 +15,7 @@
 #include "action/action.h"
 #include "action/http_template.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "util/size.h"
 
 #define SPACE " \t\r\n"
@@ -88,9 +89,7 @@ cw_secret_name_field(Jsonb *object, const char *field, bool required)
 char *
 cw_http_excerpt(const char *text)
 {
-	int length = pg_mbcliplen(text, (int) strlen(text), MAX_QUOTED_BYTES);
-
-	return psprintf("%.*s%s", length, text, text[length] != '\0' ? "..." : "");
+	return cw_excerpt_within(text, MAX_QUOTED_BYTES);
 }
 
 char *

@@ -60,11 +60,17 @@ cw_text_array_list(Datum array, const char *field)
 }
 
 char *
+cw_excerpt_within(const char *text, int bytes)
+{
+	int length = (int) strnlen(text, bytes + MAX_MULTIBYTE_CHAR_LEN);
+
+	if (length <= bytes)
+		return pstrdup(text);
+	return psprintf("%s...", pnstrdup(text, pg_mbcliplen(text, length, bytes)));
+}
+
+char *
 cw_excerpt(const char *text)
 {
-	int length = (int) strnlen(text, EXCERPT_BYTES + MAX_MULTIBYTE_CHAR_LEN);
-
-	if (length <= EXCERPT_BYTES)
-		return pstrdup(text);
-	return psprintf("%s...", pnstrdup(text, pg_mbcliplen(text, length, EXCERPT_BYTES)));
+	return cw_excerpt_within(text, EXCERPT_BYTES);
 }

@@ -18,5 +18,6 @@ extern List *cw_text_array_list(Datum array, const char *field);
 
 /* Enough of a user's text to recognize it by in a message. */
 extern char *cw_excerpt(const char *text);
+extern char *cw_excerpt_within(const char *text, int bytes);
 
 #endif /* CW_TEXT_H */
