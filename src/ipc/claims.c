@@ -6,7 +6,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -18,100 +17,8 @@
 #define EPOCH_SHIFT 40
 #define SERIAL_MASK ((INT64CONST(1) << EPOCH_SHIFT) - 1)
 
-/* SQL and HTTP have half each, so that a backlog of one cannot stop the other. */
-#define POOL_SHARE (CW_MAX_POOLS / 2)
-#define CLAIM_SHARE (CW_MAX_CLAIMS / 2)
-
-/* Past this, only an empty pool gets a claim, so that a backlog cannot keep others out. */
-#define CLAIM_BUDGET (CLAIM_SHARE - POOL_SHARE)
-
-/* A pool's payloads may come to this much and one more: a full window of ordinary runs. */
-#define POOL_BYTES ((uint64) 2 * 1024 * 1024)
-
-/* A set of owners is a bit mask.  Owners that share a bit are recalled together. */
-#define OWNER_BIT(owner) (UINT64CONST(1) << ((owner) % 64))
-
-static uint64 owners_to_recall;
-
-static bool withdraw(Claim *claim);
-
-static dlist_head *
-pool_list(PoolKey key)
-{
-	return key.http ? &cw_shared->http_pools : &cw_shared->sql_pools;
-}
-
-Pool *
-cw_pool_after(Pool *pool, bool http)
-{
-	dlist_node *head = &pool_list((PoolKey){.http = http})->head;
-	dlist_node *next = pool != NULL ? pool->node.next : head->next;
-
-	Assert(cw_lock_is_held());
-	return next != head ? dlist_container(Pool, node, next) : NULL;
-}
-
-Pool *
-cw_pool_find(PoolKey key)
-{
-	dlist_iter iter;
-
-	Assert(cw_lock_is_held());
-	dlist_reverse_foreach(iter, pool_list(key))
-	{
-		Pool *pool = dlist_container(Pool, node, iter.cur);
-
-		if (pool->key.database == key.database && pool->key.role == key.role &&
-			pool->key.host == key.host)
-			return pool;
-	}
-	return NULL;
-}
-
-static Pool *
-pool_with_room(PoolKey key, bool only_first)
-{
-	Usage *usage = &cw_shared->usage[key.http];
-	Pool *pool = cw_pool_find(key);
-
-	if (pool != NULL)
-		return !only_first && usage->claims < CLAIM_BUDGET && pool->bytes < POOL_BYTES ? pool
-																					   : NULL;
-	if (usage->pools == POOL_SHARE || usage->claims == CLAIM_SHARE)
-		return NULL;
-
-	usage->pools++;
-	pool = dlist_container(Pool, node, dlist_pop_head_node(&cw_shared->free_pools));
-	*pool = (Pool){.key = key, .served_at = cw_monotonic_now()};
-	dlist_init(&pool->ready);
-	dlist_push_tail(pool_list(key), &pool->node);
-	return pool;
-}
-
-static void
-leave_pool(Claim *claim)
-{
-	Pool *pool = claim->pool;
-
-	Assert(claim->state == CLAIM_RESERVED || claim->state == CLAIM_READY);
-	dlist_delete(&claim->node);
-	claim->pool = NULL;
-	pool->bytes -= claim->bytes;
-	claim->bytes = 0;
-	if (claim->state == CLAIM_RESERVED)
-		pool->nreserved--;
-	else
-		pool->nready--;
-	if (pool->nreserved == 0 && pool->nready == 0)
-	{
-		cw_shared->usage[pool->key.http].pools--;
-		dlist_delete(&pool->node);
-		dlist_push_head(&cw_shared->free_pools, &pool->node);
-	}
-}
-
-static Claim *
-new_claim(Database *database, Pool *pool, bool express)
+Claim *
+cw_claim_new(Database *database, Pool *pool, bool express)
 {
 	Claim *claim = dlist_container(Claim, node, dlist_pop_head_node(&cw_shared->free_claims));
 	int64 serial = claim->token != 0 ? claim->token + CW_MAX_CLAIMS : claim - cw_shared->claims;
@@ -140,9 +47,9 @@ cw_claim_reserve(Database *database, PoolKey key, const void *payload, bool only
 	Pool *pool;
 
 	cw_lock();
-	if ((pool = pool_with_room(key, only_first)) != NULL)
+	if ((pool = cw_pool_with_room(key, only_first)) != NULL)
 	{
-		claim = new_claim(database, pool, false);
+		claim = cw_claim_new(database, pool, false);
 		claim->subtransaction = GetCurrentSubTransactionId();
 		claim->bytes = VARSIZE(payload);
 		pool->bytes += claim->bytes;
@@ -154,53 +61,16 @@ cw_claim_reserve(Database *database, PoolKey key, const void *payload, bool only
 	return claim;
 }
 
-/* Behind the claims of its priority or a higher one, which is usually at the end. */
-static void
-add_ready(Pool *pool, Claim *claim)
-{
-	dlist_node *before = pool->ready.head.prev;
-
-	while (before != &pool->ready.head &&
-		   dlist_container(Claim, node, before)->lane.priority > claim->lane.priority)
-		before = before->prev;
-	dlist_insert_after(before, &claim->node);
-}
-
-static void
-publish(Claim *claim)
+void
+cw_claim_publish(Claim *claim)
 {
 	Pool *pool = claim->pool;
 
 	Assert(claim->state == CLAIM_RESERVED);
-	claim->state = CLAIM_READY;
 	dlist_delete(&claim->node);
-	add_ready(pool, claim);
 	pool->nreserved--;
-	if (pool->nready++ == 0)
-		pool->served_at = cw_monotonic_now();
+	cw_pool_add_ready(pool, claim, false);
 	pool->low_water = pool->nready / 2;
-}
-
-/* A worker in the run's own database checks the owner's rights for itself. */
-static bool
-is_recalled(const Claim *claim, uint64 owners)
-{
-	return (owners & OWNER_BIT(claim->pool->key.role)) != 0 &&
-		   (claim->http || claim->queue_id != 0 || claim->database_id != claim->pool->key.database);
-}
-
-static void
-recall(dlist_head *claims, uint64 owners)
-{
-	dlist_mutable_iter iter;
-
-	dlist_foreach_modify(iter, claims)
-	{
-		Claim *claim = dlist_container(Claim, node, iter.cur);
-
-		if (is_recalled(claim, owners))
-			(void) withdraw(claim);
-	}
 }
 
 void
@@ -208,13 +78,13 @@ cw_claims_publish(Database *database)
 {
 	cw_lock();
 	if (database->recalled != 0)
-		recall(&database->reserved, database->recalled);
+		cw_recall_among(&database->reserved, database->recalled);
 	while (!dlist_is_empty(&database->reserved))
 	{
 		Claim *claim = dlist_head_element(Claim, node, &database->reserved);
 		Pool *pool = claim->pool;
 
-		publish(claim);
+		cw_claim_publish(claim);
 		if (dlist_is_empty(&database->reserved) ||
 			dlist_head_element(Claim, node, &database->reserved)->pool != pool)
 			cw_slots_wake_for(pool, cw_workers_to_wake(pool));
@@ -361,7 +231,7 @@ cw_claims_withdraw_below(Database *database, LaneId lane)
 
 		if (claim->state == CLAIM_READY && claim->lane.owner == lane.owner &&
 			claim->lane.number == lane.number && claim->lane.priority > lane.priority)
-			(void) withdraw(claim);
+			(void) cw_claim_withdraw_locked(claim);
 	}
 	cw_unlock();
 }
@@ -400,12 +270,12 @@ cw_suspect_is_running(void)
 	return running;
 }
 
-static bool
-withdraw(Claim *claim)
+bool
+cw_claim_withdraw_locked(Claim *claim)
 {
 	if (claim->pool != NULL)
 	{
-		leave_pool(claim);
+		cw_pool_leave(claim);
 		cw_claim_end(claim, END_UNSTARTED);
 	}
 	return claim->state == CLAIM_ENDED && claim->end == END_UNSTARTED;
@@ -427,7 +297,7 @@ cw_claim_withdraw(Claim *claim)
 	bool withdrawn;
 
 	cw_lock();
-	withdrawn = withdraw(claim);
+	withdrawn = cw_claim_withdraw_locked(claim);
 	cw_unlock();
 	return withdrawn;
 }
@@ -444,7 +314,7 @@ cw_claims_unreserve(Database *database, SubTransactionId subtransaction)
 			dlist_tail_element(Claim, node, &database->reserved)->subtransaction >= subtransaction)
 		{
 			claim = dlist_tail_element(Claim, node, &database->reserved);
-			(void) withdraw(claim);
+			(void) cw_claim_withdraw_locked(claim);
 		}
 		cw_unlock();
 		if (claim == NULL)
@@ -458,110 +328,6 @@ cw_claim_cancel(Claim *claim)
 {
 	cw_lock();
 	cancel(claim);
-	cw_unlock();
-}
-
-static void
-recall_ready(dlist_head *pools, uint64 owners)
-{
-	dlist_mutable_iter iter;
-
-	dlist_foreach_modify(iter, pools)
-		recall(&dlist_container(Pool, node, iter.cur)->ready, owners);
-}
-
-/*
- * By now other processes have been told of the change.  A pass that began
- * earlier may not have seen it, so its claims are recalled as it publishes them.
- */
-static void
-recall_at_end(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *argument)
-{
-	uint64 owners = owners_to_recall;
-
-	if (owners == 0 || phase != RESOURCE_RELEASE_AFTER_LOCKS || !is_top_level)
-		return;
-	owners_to_recall = 0;
-	if (!is_commit)
-		return;
-	cw_lock();
-	recall_ready(&cw_shared->sql_pools, owners);
-	recall_ready(&cw_shared->http_pools, owners);
-	foreach_database(database)
-		database->recalled |= owners;
-	cw_unlock();
-}
-
-void
-cw_claims_recall(Oid owner)
-{
-	static bool registered;
-
-	if (!registered)
-		RegisterResourceReleaseCallback(recall_at_end, NULL);
-	registered = true;
-	owners_to_recall |= OidIsValid(owner) ? OWNER_BIT(owner) : PG_UINT64_MAX;
-}
-
-/* The database, if a worker is free for the key and no other run could be due before a new one. */
-static Database *
-quiet_database(PoolKey key)
-{
-	Database *database = cw_database_find(MyDatabaseId);
-
-	if (database == NULL || database->wake_at <= GetCurrentTimestamp() ||
-		!dlist_is_empty(&database->ended) || cw_shared->sql_workers_full ||
-		cw_slots_available(&(Pool){.key = key}) == 0)
-		return NULL;
-	return cw_pool_find(key) == NULL ? database : NULL;
-}
-
-bool
-cw_express_is_open(PoolKey key)
-{
-	bool open;
-
-	cw_lock_for_reading();
-	open = quiet_database(key) != NULL;
-	cw_unlock();
-	return open;
-}
-
-Claim *
-cw_express_reserve(PoolKey key)
-{
-	Claim *claim = NULL;
-	Database *database;
-	Pool *pool;
-
-	cw_lock();
-	if ((database = quiet_database(key)) != NULL && (pool = pool_with_room(key, true)) != NULL)
-		claim = new_claim(database, pool, true);
-	cw_unlock();
-	return claim;
-}
-
-/*
- * The entry became visible at commit, so the scheduler may already have served
- * a cancel and withdrawn the claim.  Publishing it then would run a cancelled run.
- */
-void
-cw_express_finish(int64 token, bool committed)
-{
-	Claim *claim;
-
-	cw_lock();
-	claim = cw_claim_find(token);
-	if (claim != NULL && claim->state == CLAIM_RESERVED)
-	{
-		if (committed)
-		{
-			publish(claim);
-			cw_slots_wake_for(claim->pool, CW_ALL_WORKERS);
-		}
-		else
-			(void) withdraw(claim);
-	}
 	cw_unlock();
 }
 
@@ -581,7 +347,7 @@ cw_claims_abandon(Database *database, Oid extension)
 		bool stale =
 			claim->state == CLAIM_RESERVED ? !claim->express : claim->extension != extension;
 
-		if (stale && !withdraw(claim))
+		if (stale && !cw_claim_withdraw_locked(claim))
 			cancel(claim);
 	}
 	cw_unlock();
@@ -594,9 +360,8 @@ cw_claim_take(Pool *pool, Slot *slot)
 	TimestampTz now = GetCurrentTimestamp();
 
 	claim->urgent = pool->nready - 1 <= pool->low_water;
-	pool->served_at = cw_monotonic_now();
-	dlist_move_tail(pool_list(pool->key), &pool->node);
-	leave_pool(claim);
+	cw_pool_served(pool);
+	cw_pool_leave(claim);
 
 	if (claim->expires_at != CW_NO_TIME && now > claim->expires_at)
 	{
@@ -616,15 +381,12 @@ cw_claim_put_back(Claim *claim, PoolKey key)
 	Pool *pool = cw_pool_find(key);
 
 	Assert(claim->state == CLAIM_EXECUTING && claim->stop == STOP_NONE);
-	if (pool == NULL && (pool = pool_with_room(key, true)) == NULL)
+	if (pool == NULL && (pool = cw_pool_with_room(key, true)) == NULL)
 		return false;
 	claim->slot->claim = NULL;
 	claim->slot = NULL;
-	claim->state = CLAIM_READY;
 	claim->started_at = CW_NO_TIME;
-	claim->pool = pool;
-	dlist_push_head(&pool->ready, &claim->node);
-	pool->nready++;
+	cw_pool_add_ready(pool, claim, true);
 	cw_slots_wake_for(pool, CW_ALL_WORKERS);
 	return true;
 }

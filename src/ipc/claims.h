@@ -31,8 +31,8 @@ typedef struct Pool
 	PoolKey key;
 	int nreserved;
 	int nready;
-	uint64 bytes;  /* of their payloads */
-	int low_water; /* with so few ready, the scheduler should claim more at once */
+	uint64 bytes;	 /* of their payloads */
+	int low_water;	 /* with so few ready, the scheduler should claim more at once */
 	int64 served_at; /* or when it came to have ready claims, if that is later */
 	dlist_head ready;
 } Pool;

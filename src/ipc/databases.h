@@ -30,7 +30,7 @@ typedef struct Database
 	struct Slot *scheduler;
 	dlist_head claims;	 /* all of them */
 	dlist_head reserved; /* by a pass that has not committed */
-	uint64 recalled;  /* owners whose claims the pass may have made from old rights: see claims.c */
+	uint64 recalled;  /* owners whose claims the pass may have made from old rights: see recall.c */
 	int64 pass_began; /* or 0 while its scheduler rests */
 	dlist_head ended;
 	bool urgent; /* a worker will soon be out of work unless those are settled */

@@ -58,4 +58,20 @@ extern Shared *cw_shared;
 
 extern void cw_payloads_start(bool initialize);
 
+/* The caller of the rest holds the lock. */
+
+/* pools.c.  The first finds or adds the pool, or gives NULL if it may have no more claims. */
+extern Pool *cw_pool_with_room(PoolKey key, bool only_first);
+extern void cw_pool_add_ready(Pool *pool, Claim *claim, bool next);
+extern void cw_pool_served(Pool *pool);
+extern void cw_pool_leave(Claim *claim);
+
+/* claims.c */
+extern Claim *cw_claim_new(Database *database, Pool *pool, bool express);
+extern void cw_claim_publish(Claim *claim);
+extern bool cw_claim_withdraw_locked(Claim *claim);
+
+/* recall.c */
+extern void cw_recall_among(dlist_head *claims, uint64 owners);
+
 #endif /* CW_PRIVATE_H */

@@ -47,6 +47,34 @@ def test_by_default_long_runs_get_half_of_the_servers_slots_and_at_least_four(
     assert db.one("SELECT count(DISTINCT pid) FROM cron_runs") == workers
 
 
+def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(make_cluster):
+    # The timer that a lock wait sets would wake a worker too, even once the wait is over.
+    db = make_cluster({"max_worker_processes": 24, "deadlock_timeout": "1min"}).create_database()
+    gate = Gate(db)
+    burst = "SELECT cron_enqueue(%s) FROM generate_series(1, 12)"
+    db.run(burst, Gate.WAIT)
+    db.wait_for("SELECT running = 12 FROM cron_status")
+    gate.open()
+    settle(db)
+
+    Gate(db)
+    locker = db.another()
+    with locker.transaction():
+        locker.run("LOCK cron_workflow.activity")
+
+        # Too many workflows for one pass.  The last ends at once, and so meets the lock.
+        with db.transaction():
+            db.run(burst, Gate.WAIT)
+            db.run("SELECT cron_enqueue(cron_flow(cron_step('a', cron_await('never'), "
+                   "only_if => (n <= 200)::text))) FROM generate_series(1, 201) n")
+        db.wait_for("SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'relation' "
+                    "AND backend_type = 'cron_workflow scheduler'")
+
+        # Sooner than they would wake by themselves, to exit.
+        db.wait_for("SELECT count(*) = 12 FROM pg_stat_activity WHERE wait_event = 'advisory'",
+                    timeout=8)
+
+
 def test_a_quick_job_keeps_its_schedule_beside_a_hung_one(db):
     Gate(db)
     hung = db.one("SELECT cron_schedule('hung', '20 ms', %s)", Gate.WAIT)
