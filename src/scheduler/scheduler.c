@@ -224,14 +224,18 @@ report_home(Home home)
 	cw_pass.database->reported_held = held;
 }
 
-/* Under share_flushes, our commit makes those of the workers durable, as far as each asked. */
+/*
+ * Under share_flushes, our commit makes those of the workers durable, as far as each
+ * asked.  Not only settling finishes a run: so does failing it, once its claim has ended.
+ */
 static void
-pay_flushes(Claim **claims, int count)
+pay_flushes(void)
 {
 	int level = synchronous_commit;
+	ListCell *cell;
 
-	for (int i = 0; i < count; i++)
-		level = Max(level, claims[i]->flush_owed);
+	foreach(cell, cw_claims_ended_so_far(cw_pass.database))
+		level = Max(level, ((Claim *) lfirst(cell))->flush_owed);
 	if (level != synchronous_commit)
 		cw_set_synchronous_commit(level);
 }
@@ -264,7 +268,7 @@ run_pass(void)
 		note_settled(ended, nsettled);
 	else
 		nsettled = do_duties(ended, nended, activated_at);
-	pay_flushes(ended, nsettled);
+	pay_flushes();
 
 	/* A crash is counted only against claims that survive it, so flush these in any case. */
 	if (cw_started_after_crash() && !dlist_is_empty(&cw_pass.database->reserved) &&

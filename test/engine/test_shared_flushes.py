@@ -111,6 +111,23 @@ def test_the_scheduler_waits_as_long_as_the_run_asked_though_the_server_asks_les
     assert finished(db, run).status == "succeeded"
 
 
+def test_it_waits_as_long_for_a_run_that_it_finishes_only_by_failing_it(db):
+    db.cluster.configure({"synchronous_commit": "off"})
+    gate = Gate(db)
+    run = db.one("SELECT cron_enqueue(cron_sql(%s, settings => %s), on_success => %s)",
+                 EFFECT, {**SHARED, "synchronous_commit": "on"},
+                 {"kind": "sql", "command": "SELECT"})
+    started(db, run)
+
+    # Its on_success cannot be enqueued.
+    db.run(f"CREATE INDEX ON cron_workflow.queue ((1 / (run_id = {run})::int))")
+    with standby_is_away(db):
+        gate.open()
+        assert waiting(db) == ["cron_workflow scheduler"]
+        assert db.one("SELECT status FROM cron_runs") == "running"
+    assert finished(db, run).status == "succeeded"
+
+
 def test_a_run_that_a_crash_catches_before_it_is_settled_takes_effect_once(db):
     db.cluster.configure(SHARED)
     gate = Gate(db)
