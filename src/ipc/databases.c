@@ -121,7 +121,7 @@ cw_database_rest(Database *database, TimestampTz due, int64 not_before, bool *ha
 	database->wake_at = Min(due, cw_wakeup_time(&database->wakeup));
 	database->retry_at = not_before;
 	foreach_pool(pool, false)
-		cw_slots_wake_some(pool, CW_ALL_WORKERS);
+		(void) cw_slots_wake_some(pool, CW_ALL_WORKERS);
 	database->pass_began = 0;
 	until = Min(cw_monotonic_at(database->wake_at), database->poll_at);
 	*has_claims = !dlist_is_empty(&database->claims);

@@ -19,6 +19,10 @@
 /* Microseconds: about as long as a flush takes on a quick disk. */
 #define YIELD_INTERVAL 300
 
+/* A yield that lasts so long went to other work, which is to get only a small part of our time. */
+#define LONG_YIELD (2 * CW_MSEC)
+#define LONG_YIELDS_APART 10
+
 int
 cw_processors(void)
 {
@@ -44,6 +48,19 @@ cw_workers_to_wake(const Pool *pool)
 	return Max(busy, cw_processors());
 }
 
+static bool
+workers_wait_for_flush(void)
+{
+	bool waiting = false;
+
+	cw_lock_for_reading();
+	foreach_slot(slot)
+		waiting |= slot->claim != NULL && slot->database == MyDatabaseId &&
+				   cw_slot_wait_event(slot) == (PG_WAIT_LWLOCK | WALWriteLock->tranche);
+	cw_unlock();
+	return waiting;
+}
+
 /*
  * The worker that flushes WAL holds a lock which every commit waits for.  Woken
  * on our processor, it would hold it for the rest of our time slice.
@@ -52,15 +69,13 @@ void
 cw_let_commits_through(void)
 {
 	static int64 not_before;
-	bool committing = false;
+	int64 now = cw_monotonic_now();
+	int64 away;
 
-	if (cw_monotonic_now() < not_before)
+	if (now < not_before)
 		return;
-	cw_lock_for_reading();
-	foreach_slot(slot)
-		committing |= slot->claim != NULL && cw_slot_wait_class(slot) == PG_WAIT_LWLOCK;
-	cw_unlock();
-	if (committing)
+	if (workers_wait_for_flush())
 		(void) sched_yield();
-	not_before = cw_monotonic_now() + YIELD_INTERVAL;
+	away = cw_monotonic_now() - now;
+	not_before = now + (away < LONG_YIELD ? away + YIELD_INTERVAL : LONG_YIELDS_APART * away);
 }

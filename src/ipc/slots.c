@@ -14,9 +14,6 @@
 #include "ipc/settings.h"
 #include "util/clock.h"
 
-/* The part of a wait event that pg_stat_activity shows as its type. */
-#define WAIT_CLASS 0xFF000000U
-
 const Run *cw_current_run;
 
 Slot *
@@ -86,9 +83,9 @@ cw_slot_wake(const Slot *slot)
 }
 
 uint32
-cw_slot_wait_class(const Slot *slot)
+cw_slot_wait_event(const Slot *slot)
 {
-	return slot->proc != NULL ? *(volatile uint32 *) &slot->proc->wait_event_info & WAIT_CLASS : 0;
+	return slot->proc != NULL ? *(volatile uint32 *) &slot->proc->wait_event_info : 0;
 }
 
 bool

@@ -99,8 +99,8 @@ extern bool cw_slots_wake_some(const struct Pool *pool, int most);
 /* Likewise, and then leaves those claims to the launcher. */
 extern void cw_slots_wake_for(const struct Pool *pool, int most);
 
-/* What its process is waiting for, such as PG_WAIT_LOCK, or 0. */
-extern uint32 cw_slot_wait_class(const Slot *slot);
+/* What its process is waiting for, as pg_stat_activity shows, or 0. */
+extern uint32 cw_slot_wait_event(const Slot *slot);
 
 extern void cw_slot_wake(const Slot *slot);
 extern void cw_slot_stop_now(Slot *slot);

@@ -317,7 +317,7 @@ another_would_help(const Pool *pool)
 		if (!cw_slot_serves(slot, pool))
 			continue;
 		workers++;
-		computing += slot->claim == NULL || cw_slot_wait_class(slot) == 0;
+		computing += slot->claim == NULL || cw_slot_wait_event(slot) == 0;
 		last_start = Max(last_start, slot->started_at);
 	}
 
@@ -332,11 +332,16 @@ another_would_help(const Pool *pool)
 
 /* A pass leaves some idle workers asleep, but claims must not wait for them behind long runs. */
 static void
-wake_idle_workers(const Pool *pool)
+wake_idle_workers(void)
 {
-	look_again_at(now + GROWTH_TIME);
-	if (now >= pool->served_at + GROWTH_TIME)
-		cw_slots_wake_some(pool, CW_ALL_WORKERS);
+	foreach_pool(pool, false)
+	{
+		if (pool->nready == 0 || cw_slots_available(pool) == 0)
+			continue;
+		look_again_at(now + GROWTH_TIME);
+		if (now >= pool->served_at + GROWTH_TIME)
+			(void) cw_slots_wake_some(pool, CW_ALL_WORKERS);
+	}
 }
 
 /* A pool with no worker on its way goes before one that could use another. */
@@ -349,8 +354,6 @@ sql_need(void)
 	{
 		int available = cw_slots_available(pool);
 
-		if (pool->nready > 0 && available > 0)
-			wake_idle_workers(pool);
 		if (pool->nready > available && (available == 0 || !need.wanted) &&
 			!owner_is_at_limit(pool) && another_would_help(pool) && can_connect(pool->key.database))
 		{
@@ -432,7 +435,7 @@ should_go_before(const Slot *slot, const Slot *other)
 								 : slot->started_at < other->started_at;
 }
 
-/* An idle SQL worker with claims waiting for it has only not woken yet. */
+/* An idle SQL worker with claims waiting for it is soon woken, unless others take them. */
 static bool
 is_about_to_work(const Slot *slot)
 {
@@ -499,6 +502,8 @@ cw_processes_adjust(bool *again)
 	look_at = CW_NEVER;
 
 	cw_lock();
+	if (cw_enabled)
+		wake_idle_workers();
 	if (now < sql_retry_at)
 		look_again_at(sql_retry_at);
 	else if (cw_enabled)

@@ -3,8 +3,8 @@
  *		How many claims a lane may have.
  *
  * The window is enough to occupy the workers, plus as many as the lane has
- * lately got through in PERIOD.  So quick runs are claimed by the hundred, and
- * few slow ones are claimed long before they start.
+ * lately got through in PERIOD, or in two long passes.  So quick runs are claimed
+ * by the hundred, and few slow ones are claimed long before they start.
  */
 #include "postgres.h"
 
@@ -84,9 +84,9 @@ cw_window_room(Window *window, int32 lane)
 	if (lane == CW_LANE_WORKFLOW)
 		return WORKFLOWS_PER_PASS;
 
-	/* The workers ran out of claims, so it was the window that set the pace. */
+	/* The workers ran out of claims, so it was the window that set the pace.  We must guess. */
 	if (live == 0)
-		pace *= DRY_GROWTH;
+		pace = Max(pace, Min(pace * DRY_GROWTH, CW_BATCH));
 	size = CLAIMS_PER_WORKER * width(lane) + Min(pace, PASSES_AHEAD * CW_BATCH);
 	return live <= size * REFILL_AT ? size - live : 0;
 }

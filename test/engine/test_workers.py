@@ -47,7 +47,9 @@ def test_by_default_long_runs_get_half_of_the_servers_slots_and_at_least_four(
     assert db.one("SELECT count(DISTINCT pid) FROM cron_runs") == workers
 
 
-def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(make_cluster):
+@pytest.mark.parametrize("others", [0, 1])
+def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(
+        make_cluster, others):
     # The timer that a lock wait sets would wake a worker too, even once the wait is over.
     db = make_cluster({"max_worker_processes": 24, "deadlock_timeout": "1min"}).create_database()
     gate = Gate(db)
@@ -57,6 +59,7 @@ def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(m
     gate.open()
     settle(db)
 
+    db.run("CREATE ROLE alice LOGIN; SELECT cron_grant('alice')")
     Gate(db)
     locker = db.another()
     with locker.transaction():
@@ -64,6 +67,8 @@ def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(m
 
         # Too many workflows for one pass.  The last ends at once, and so meets the lock.
         with db.transaction():
+            db.run("SELECT cron_enqueue('SELECT 1', owner => 'alice', priority => 'high') "
+                   "FROM generate_series(1, %s)", others)
             db.run(burst, Gate.WAIT)
             db.run("SELECT cron_enqueue(cron_flow(cron_step('a', cron_await('never'), "
                    "only_if => (n <= 200)::text))) FROM generate_series(1, 201) n")
