@@ -94,7 +94,7 @@ def test_a_step_with_attempts_left_that_fails_just_as_it_is_stopped_is_cancelled
     run_id = start(db, workflow(dag("main", sql("it", command, retry={"limit": 1}))))
     worker = db.wait_for("SELECT min(pid) FROM pg_stat_activity WHERE wait_event = 'advisory'")
     with blocker.transaction():
-        blocker.run("LOCK cron_workflow.step IN SHARE MODE")
+        blocker.run("LOCK cron_workflow.step")
         db.run("SELECT cron_cancel(%s)", run_id)
         db.wait_for("SELECT count(*) FROM pg_locks WHERE relation = 'cron_workflow.step'::regclass "
                     "AND NOT granted")
