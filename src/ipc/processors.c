@@ -34,9 +34,10 @@ cw_processors(void)
 }
 
 /*
- * While the scheduler goes from one pass to the next, it is what sets the pace,
- * and workers beyond those that keep up would only take its time.  If they do not
- * keep up, each pass doubles them.  It wakes all the others as it rests.
+ * Workers that wait for their own flushes are all woken, so that many share each.
+ * Under share_flushes a busy scheduler is what sets the pace, and workers beyond
+ * those that keep up would only take its time.  If they do not keep up, each pass
+ * doubles them.  It wakes all the others as it rests.
  */
 int
 cw_workers_to_wake(const Pool *pool)
@@ -44,7 +45,13 @@ cw_workers_to_wake(const Pool *pool)
 	int busy = 0;
 
 	foreach_slot(slot)
-		busy += slot->claim != NULL && cw_slot_serves(slot, pool);
+	{
+		if (!cw_slot_serves(slot, pool))
+			continue;
+		if (slot->flushes_itself)
+			return CW_ALL_WORKERS;
+		busy += slot->claim != NULL;
+	}
 	return Max(busy, cw_processors());
 }
 

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+
 #include "ipc/launcher.h"
 #include "ipc/private.h"
 #include "ipc/process.h"
@@ -126,6 +128,7 @@ cw_sql_worker_end(Slot *slot, ClaimEnd end)
 	cw_lock();
 	if (end == END_UNSTARTED || slot->interrupted)
 		slot->leave_at = cw_monotonic_now();
+	slot->flushes_itself = slot->claim->flush_owed == SYNCHRONOUS_COMMIT_OFF;
 
 	/* Claimed afresh, it would wait behind the backlog, and could be turned away again. */
 	if (end != END_UNSTARTED || slot->claim->stop != STOP_NONE ||

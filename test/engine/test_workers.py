@@ -51,7 +51,8 @@ def test_by_default_long_runs_get_half_of_the_servers_slots_and_at_least_four(
 def test_idle_workers_take_long_runs_even_if_the_scheduler_never_comes_to_rest(
         make_cluster, others):
     # The timer that a lock wait sets would wake a worker too, even once the wait is over.
-    db = make_cluster({"max_worker_processes": 24, "deadlock_timeout": "1min"}).create_database()
+    db = make_cluster({"max_worker_processes": 24, "deadlock_timeout": "1min",
+                       "cron_workflow.share_flushes": "on"}).create_database()
     gate = Gate(db)
     burst = "SELECT cron_enqueue(%s) FROM generate_series(1, 12)"
     db.run(burst, Gate.WAIT)
