@@ -13,6 +13,7 @@
 #include "catalog/ids.h"
 #include "catalog/large_action.h"
 #include "catalog/queue.h"
+#include "catalog/unwritten.h"
 #include "compat.h"
 #include "util/clock.h"
 
@@ -163,8 +164,7 @@ cw_entry_save(Entry *entry)
 		cw_table_insert(&cw_entry_table, entry);
 
 	if (entry->due_at != CW_NO_TIME && !entry->waiting && entry->claim == 0 && !held)
-		cw_wake_for_lane(cw_entry_lane(entry),
-						 (Position){entry->due_at, entry->run.run_id, entry->step_id});
+		cw_wake_for_lane(cw_entry_lane(entry), cw_entry_position(entry));
 	if (entry->expires_at != CW_NO_TIME)
 		cw_wake_for_expiry(entry->expires_at, entry->run.run_id);
 }
@@ -173,6 +173,12 @@ LaneId
 cw_entry_lane(const Entry *entry)
 {
 	return (LaneId){entry->run.owner, entry->lane, entry->run.policy.priority};
+}
+
+Position
+cw_entry_position(const Entry *entry)
+{
+	return (Position){entry->due_at, entry->run.run_id, entry->step_id};
 }
 
 bool
@@ -198,14 +204,23 @@ cw_entry_is_unstarted(const Entry *entry)
 bool
 cw_entry_get(int64 run_id, int32 step_id, Entry *entry)
 {
+	cw_unwritten_save_for(run_id, step_id);
 	return cw_table_find(&cw_entry_table, CW_PRIMARY_KEY, 2,
 						 (Datum[]){Int64GetDatum(run_id), Int32GetDatum(step_id)}, entry);
+}
+
+/* For an index that unwritten entries belong in. */
+static RowScan *
+scan_whole(const char *index, int nequal, int nkeys, const Datum *keys)
+{
+	cw_unwritten_save();
+	return cw_scan_begin(&cw_entry_table, index, nequal, nkeys, keys);
 }
 
 RowScan *
 cw_entry_scan_all(void)
 {
-	return cw_scan_begin(&cw_entry_table, "queue_pkey", 0, 0, NULL);
+	return scan_whole("queue_pkey", 0, 0, NULL);
 }
 
 /* In 0.1.0 the index was not in the order of ids. */
@@ -220,22 +235,22 @@ cw_entry_scan_key(Oid owner, const char *key)
 RowScan *
 cw_entry_scan_steps(int64 run_id)
 {
-	return cw_scan_begin(&cw_entry_table, "queue_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
+	return scan_whole("queue_pkey", 1, 1, (Datum[]){Int64GetDatum(run_id)});
 }
 
 RowScan *
 cw_entry_scan_from(int64 run_id)
 {
-	return cw_scan_begin(&cw_entry_table, "queue_pkey", 0, 1, (Datum[]){Int64GetDatum(run_id)});
+	return scan_whole("queue_pkey", 0, 1, (Datum[]){Int64GetDatum(run_id)});
 }
 
 RowScan *
 cw_entry_scan_job(int64 job_id, bool waiting, RunOrigin origin, Position from)
 {
-	return cw_scan_begin(&cw_entry_table, "queue_job_idx", 3, 5,
-						 (Datum[]){Int64GetDatum(job_id), BoolGetDatum(waiting),
-								   CStringGetTextDatum(origins[origin]),
-								   TimestampTzGetDatum(from.time), Int64GetDatum(from.id)});
+	return scan_whole("queue_job_idx", 3, 5,
+					  (Datum[]){Int64GetDatum(job_id), BoolGetDatum(waiting),
+								CStringGetTextDatum(origins[origin]),
+								TimestampTzGetDatum(from.time), Int64GetDatum(from.id)});
 }
 
 RowScan *
@@ -250,9 +265,9 @@ cw_entry_scan_lane(LaneId lane, Position from)
 RowScan *
 cw_entry_scan_lanes(LaneId lane, TimestampTz from)
 {
-	return cw_scan_begin(&cw_entry_table, "queue_due_idx", 0, 4,
-						 (Datum[]){ObjectIdGetDatum(lane.owner), Int32GetDatum(lane.number),
-								   Int32GetDatum(lane.priority), TimestampTzGetDatum(from)});
+	return scan_whole("queue_due_idx", 0, 4,
+					  (Datum[]){ObjectIdGetDatum(lane.owner), Int32GetDatum(lane.number),
+								Int32GetDatum(lane.priority), TimestampTzGetDatum(from)});
 }
 
 RowScan *

@@ -79,6 +79,7 @@ extern void cw_entry_set_action(Entry *entry, ActionKind kind, Datum action);
 extern void cw_entry_set_queue(Entry *entry, char *name, char *group_key);
 
 extern LaneId cw_entry_lane(const Entry *entry);
+extern Position cw_entry_position(const Entry *entry);
 
 /* Is it a run or a task that waits for its time?  A workflow's timers do not count. */
 extern bool cw_entry_can_be_hurried(const Entry *entry, TimestampTz now);
@@ -102,7 +103,10 @@ extern RowScan *cw_entry_scan_from(int64 run_id);
 /* A job's runs of one origin that are waiting their turn, or are not, by scheduled_at and id. */
 extern RowScan *cw_entry_scan_job(int64 job_id, bool waiting, RunOrigin origin, Position from);
 
-/* From a position on: within a lane; or from a lane on, through all the later ones. */
+/*
+ * From a position on: within a lane; or from a lane on, through all the later ones.
+ * The first leaves out the lane's unwritten entries.
+ */
 extern RowScan *cw_entry_scan_lane(LaneId lane, Position from);
 extern RowScan *cw_entry_scan_lanes(LaneId lane, TimestampTz from);
 extern RowScan *cw_entry_scan_expiries(Position from);

@@ -33,6 +33,23 @@ cw_row_init(const Table *table, void *row)
 	}
 }
 
+void
+cw_row_copy(const Table *table, const void *row, void *copy)
+{
+	memcpy(copy, row, table->row_size);
+	for (const Column *column = table->columns; column->name != NULL; column++)
+	{
+		void *field = (char *) copy + column->offset;
+
+		if ((column->type == COL_SHORT_TEXT || column->type == COL_TEXT) && FIELD(char *) != NULL)
+			FIELD(char *) = pstrdup(FIELD(char *));
+		else if (column->type == COL_JSONB && FIELD(Jsonb *) != NULL)
+			FIELD(Jsonb *) = DatumGetJsonbPCopy(JsonbPGetDatum(FIELD(Jsonb *)));
+		else if (column->type == COL_TOASTED && FIELD(Datum) != (Datum) 0)
+			FIELD(Datum) = datumCopy(FIELD(Datum), false, -1);
+	}
+}
+
 static int
 read_word(const Column *column, Datum value)
 {

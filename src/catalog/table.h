@@ -111,6 +111,9 @@ typedef struct Table
 /* Sets every field to what stands for NULL. */
 extern void cw_row_init(const Table *table, void *row);
 
+/* Copies what its columns point to as well. */
+extern void cw_row_copy(const Table *table, const void *row, void *copy);
+
 /* Both set row->tid.  An update must leave the primary key as it was. */
 extern void cw_table_insert(Table *table, void *row);
 extern void cw_table_update(Table *table, void *row);

@@ -31,12 +31,18 @@ cw_wakeup_clear(Wakeup *wakeup)
 	wakeup->nqueues = 0;
 }
 
+bool
+cw_position_is_before(Position a, Position b)
+{
+	if (a.time != b.time)
+		return a.time < b.time;
+	return a.id != b.id ? a.id < b.id : a.step_id < b.step_id;
+}
+
 void
 cw_position_lower(Position *position, Position other)
 {
-	if (other.time != position->time ? other.time < position->time
-		: other.id != position->id	 ? other.id < position->id
-									 : other.step_id < position->step_id)
+	if (cw_position_is_before(other, *position))
 		*position = other;
 }
 

@@ -59,6 +59,7 @@ typedef struct Wakeup
 } Wakeup;
 
 extern void cw_wakeup_clear(Wakeup *wakeup);
+extern bool cw_position_is_before(Position a, Position b);
 extern void cw_position_lower(Position *position, Position other);
 
 /* The earliest time at which a wakeup calls for a pass. */

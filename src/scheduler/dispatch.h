@@ -14,7 +14,7 @@ typedef enum Dispatch
 	DISPATCH_NO_ROOM
 } Dispatch;
 
-/* The caller has locked the entry, and says whether its lane could start another at once. */
+/* The entry is locked, or unwritten.  The caller says if its lane could start another at once. */
 extern Dispatch cw_dispatch(Entry *entry, bool lane_has_place);
 
 #endif /* CW_DISPATCH_H */

@@ -242,7 +242,10 @@ void
 cw_entry_delete(const Entry *entry)
 {
 	leave(entry);
-	cw_table_delete(&cw_entry_table, entry);
+
+	/* An unwritten entry can end without ever having a row. */
+	if (ItemPointerIsValid(&entry->tid))
+		cw_table_delete(&cw_entry_table, entry);
 }
 
 /* A row that has nothing to start stays only while it has something to remember. */

@@ -8,9 +8,11 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "catalog/unwritten.h"
 #include "scheduler/attempts.h"
 #include "scheduler/duties.h"
 #include "scheduler/sift.h"
@@ -55,12 +57,6 @@ get_lane(LaneId id)
 		dlist_push_head(&lanes, &lane->node);
 	}
 	return lane;
-}
-
-static Position
-position_of(const Entry *entry)
-{
-	return (Position){entry->due_at, entry->run.run_id, entry->step_id};
 }
 
 void
@@ -190,7 +186,7 @@ explore(void)
 		id = cw_entry_lane(&entry);
 		if (entry.due_at >= unexplored)
 		{
-			note_entry(id, position_of(&entry));
+			note_entry(id, cw_entry_position(&entry));
 			id.priority++;
 		}
 	}
@@ -217,19 +213,6 @@ dispatch(void *argument)
 		cw_entry_requeue(start->entry);
 }
 
-/* False if the entry must wait, and the lane with it. */
-static bool
-start(Lane *lane, Entry *entry)
-{
-	Start start = {entry, cw_window_has_place(&lane->window, lane->id.number)};
-
-	if (cw_row_do((RowId){ROW_RUN, entry->step_id, entry->run.run_id}, lane->id.owner, dispatch,
-				  &start) != ROW_DONE)
-		return true;
-	use_room(lane, start.dispatch);
-	return start.dispatch != DISPATCH_NO_ROOM;
-}
-
 /* No commit will wake us for an entry whose locker rolls back, so we go back by ourselves. */
 static void
 skip(Lane *lane, Position position)
@@ -238,39 +221,85 @@ skip(Lane *lane, Position position)
 	lane->revisit_at = Min(lane->revisit_at, cw_pass.time + CW_LOOK_AGAIN);
 }
 
+typedef enum Offer
+{
+	OFFER_TAKEN,
+	OFFER_PASSED_OVER,
+	OFFER_REFUSED /* the entry must wait, and those behind it too */
+} Offer;
+
+static Offer
+offer(Lane *lane, Entry *entry, int *limit)
+{
+	Position position = cw_entry_position(entry);
+	Start start = {entry, cw_window_has_place(&lane->window, lane->id.number)};
+
+	if ((entry->claim != 0 && cw_claim_of(entry->claim) != NULL) ||
+		cw_row_is_set_aside((RowId){ROW_RUN, 0, entry->run.run_id}))
+		return OFFER_PASSED_OVER;
+	if (entry->due_at > cw_pass.time || *limit == 0 || !cw_owner_has_time(lane->id.owner))
+	{
+		lane->from = position;
+		return OFFER_REFUSED;
+	}
+
+	/* FOR UPDATE SKIP LOCKED.  This also skips what has changed since the scan began. */
+	if (ItemPointerIsValid(&entry->tid) && !cw_table_lock(&cw_entry_table, entry, false))
+	{
+		skip(lane, position);
+		return OFFER_PASSED_OVER;
+	}
+
+	--*limit;
+	if (cw_row_do((RowId){ROW_RUN, entry->step_id, entry->run.run_id}, lane->id.owner, dispatch,
+				  &start) != ROW_DONE)
+		return OFFER_PASSED_OVER;
+	use_room(lane, start.dispatch);
+	if (start.dispatch != DISPATCH_NO_ROOM)
+		return OFFER_TAKEN;
+	skip(lane, position);
+	lane->stalled = true;
+	return OFFER_REFUSED;
+}
+
+/* Offers the lane's unwritten entries up to a position.  False if one is refused. */
+static bool
+offer_unwritten(Lane *lane, Position before, int *limit)
+{
+	MemoryContext scratch = NULL;
+	Offer result = OFFER_TAKEN;
+	Entry *entry;
+
+	while (result != OFFER_REFUSED && (entry = cw_unwritten_take(lane->id, before)) != NULL)
+	{
+		MemoryContext caller;
+
+		CHECK_FOR_INTERRUPTS();
+		if (scratch == NULL)
+			scratch = AllocSetContextCreate(CurrentMemoryContext, "cron_workflow row",
+											ALLOCSET_DEFAULT_SIZES);
+		caller = MemoryContextSwitchTo(scratch);
+		if ((result = offer(lane, entry, limit)) != OFFER_TAKEN)
+			cw_entry_save(entry);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	return result != OFFER_REFUSED;
+}
+
 static void
 claim_lane(Lane *lane, int limit)
 {
 	RowScan *scan = cw_scan_row_by_row(cw_entry_scan_lane(lane->id, lane->from));
+	bool goes_on = true;
 	Entry entry;
-	int count = 0;
 
 	lane->from = CW_POSITION_NONE;
-	while (cw_scan_next(scan, &entry))
-	{
-		Position position = position_of(&entry);
-
-		if ((entry.claim != 0 && cw_claim_of(entry.claim) != NULL) ||
-			cw_row_is_set_aside((RowId){ROW_RUN, 0, entry.run.run_id}))
-			continue;
-		if (entry.due_at > cw_pass.time || count == limit || !cw_owner_has_time(lane->id.owner))
-		{
-			lane->from = position;
-			break;
-		}
-
-		/* FOR UPDATE SKIP LOCKED.  This also skips what has changed since the scan began. */
-		if (!cw_table_lock(&cw_entry_table, &entry, false))
-			skip(lane, position);
-		else if (start(lane, &entry))
-			count++;
-		else
-		{
-			skip(lane, position);
-			lane->stalled = true;
-			break;
-		}
-	}
+	while (goes_on && cw_scan_next(scan, &entry))
+		goes_on = offer_unwritten(lane, cw_entry_position(&entry), &limit) &&
+				  offer(lane, &entry, &limit) != OFFER_REFUSED;
+	if (goes_on)
+		(void) offer_unwritten(lane, CW_POSITION_NONE, &limit);
 	cw_scan_end(scan);
 }
 

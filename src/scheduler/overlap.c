@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/unwritten.h"
 #include "scheduler/overlap.h"
 #include "scheduler/pass.h"
 #include "scheduler/shares.h"
@@ -133,7 +134,7 @@ cw_overlap_add_tick(const Job *job, JobState *state, Entry *entry)
 	state->active += !entry->waiting;
 	if (entry->run.scheduled_at < state->waiting_from)
 		rewind_line(state);
-	cw_entry_save(entry);
+	cw_entry_add(entry, cw_pass.time);
 	return true;
 }
 

@@ -24,6 +24,7 @@
 #include "catalog/home.h"
 #include "catalog/ids.h"
 #include "catalog/set_aside.h"
+#include "catalog/unwritten.h"
 #include "ipc/process.h"
 #include "ipc/settings.h"
 #include "scheduler/counts.h"
@@ -149,6 +150,21 @@ note_settled(Claim **claims, int count)
 	}
 }
 
+static void
+save_unclaimed_entries(void)
+{
+	Entry *entry;
+
+	while ((entry = cw_unwritten_take_any()) != NULL)
+	{
+		RowId outer = cw_row_enter((RowId){ROW_RUN, 0, entry->run.run_id});
+
+		cw_entry_save(entry);
+		cw_row_leave(outer);
+	}
+	cw_unwritten_end();
+}
+
 /* Returns how many of the ended claims it has settled, which are now the first. */
 static int
 do_duties(Claim **ended, int nended, TimestampTz activated_at)
@@ -162,6 +178,10 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 		cw_pass.has_set_aside = cw_set_aside_first(NULL) != NULL;
 	}
 	sweep_wanted = false;
+
+	/* A careful pass must write all that a row leads to in that row's subtransaction. */
+	if (!cw_pass.careful)
+		cw_unwritten_begin();
 	nsettled = cw_settle(ended, nended);
 	note_settled(ended, nsettled);
 	cw_serve_requests();
@@ -176,6 +196,7 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 	if (enabled)
 		claim_due_entries(nended);
 	cw_flow_flush();
+	save_unclaimed_entries();
 	cw_prune();
 	cw_counts_flush();
 	cw_groups_write();

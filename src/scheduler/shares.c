@@ -10,6 +10,7 @@
 
 #include "utils/hsearch.h"
 
+#include "scheduler/pass.h"
 #include "scheduler/shares.h"
 #include "util/clock.h"
 
@@ -22,6 +23,9 @@
 /* A row that took longer than this was probably waiting for a lock, which is not its doing. */
 #define MOST_OWED (10 * OWNER_TIME)
 
+/* A tick's entry is written later in the pass.  This holds an owner to what one pass can claim. */
+#define LEAST_TICK_TIME (OWNER_TIME / CW_BATCH)
+
 typedef struct Share
 {
 	Oid owner;
@@ -32,6 +36,7 @@ static HTAB *shares_by_duty[CW_DUTIES];
 static HTAB *shares;
 static Share *last_share; /* rows of one owner tend to come together */
 static int64 duty_ends_at;
+static int64 least_row_time;
 static int64 row_began_at;
 
 void
@@ -46,6 +51,7 @@ cw_duty_begin(Duty duty)
 			&(HASHCTL){.keysize = sizeof(Oid), .entrysize = sizeof(Share)}, HASH_ELEM | HASH_BLOBS);
 	shares = shares_by_duty[duty];
 	last_share = NULL;
+	least_row_time = duty == DUTY_TICKS ? LEAST_TICK_TIME : 0;
 
 	hash_seq_init(&scan, shares);
 	while ((share = hash_seq_search(&scan)) != NULL)
@@ -98,8 +104,9 @@ void
 cw_share_end(Oid owner)
 {
 	Share *share = share_of(owner);
+	int64 time = Max(cw_monotonic_now() - row_began_at, least_row_time);
 
-	share->used = Min(share->used + cw_monotonic_now() - row_began_at, MOST_OWED);
+	share->used = Min(share->used + time, MOST_OWED);
 }
 
 bool

@@ -93,7 +93,7 @@ cw_sift_entries(LaneId lane, Position from)
 	while (left.time == DT_NOEND && cw_scan_next(scan, entry))
 	{
 		if (entry->due_at > cw_pass.time || !cw_owner_has_time(lane.owner))
-			left = (Position){entry->due_at, entry->run.run_id, entry->step_id};
+			left = cw_entry_position(entry);
 		else if (entry->claim == 0)
 			do_entry(lane, move_if_other_host, &sifting);
 	}

@@ -11,6 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/timestamp.h"
 
+#include "catalog/unwritten.h"
 #include "scheduler/groups.h"
 #include "scheduler/flow/state.h"
 #include "scheduler/pass.h"
@@ -157,7 +158,7 @@ enqueue(FlowStep *task, Jsonb *action, TimestampTz due_at)
 	if (failure.error != NULL)
 		cw_step_finish(task, failure);
 	else
-		cw_entry_save(&entry);
+		cw_entry_add(&entry, cw_pass.time);
 }
 
 /* Binding afresh also drops the answer that an earlier attempt was given. */
