@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/timestamp.h"
@@ -31,6 +32,25 @@ cw_row_init(const Table *table, void *row)
 		else if (column->type == COL_WORD)
 			FIELD(int) = -1;
 	}
+}
+
+Size
+cw_row_values_size(const Table *table, const void *row)
+{
+	Size size = 0;
+
+	for (const Column *column = table->columns; column->name != NULL; column++)
+	{
+		const void *field = (const char *) row + column->offset;
+
+		if ((column->type == COL_SHORT_TEXT || column->type == COL_TEXT) && FIELD(char *const))
+			size += strlen(FIELD(char *const));
+		else if (column->type == COL_JSONB && FIELD(Jsonb *const) != NULL)
+			size += VARSIZE(FIELD(Jsonb *const));
+		else if (column->type == COL_TOASTED && FIELD(const Datum) != (Datum) 0)
+			size += toast_raw_datum_size(FIELD(const Datum));
+	}
+	return size;
 }
 
 void

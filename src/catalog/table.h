@@ -111,7 +111,10 @@ typedef struct Table
 /* Sets every field to what stands for NULL. */
 extern void cw_row_init(const Table *table, void *row);
 
-/* Copies what its columns point to as well. */
+/* The size of what its columns point to, once fetched and unpacked. */
+extern Size cw_row_values_size(const Table *table, const void *row);
+
+/* Copies those values as well. */
 extern void cw_row_copy(const Table *table, const void *row, void *copy);
 
 /* Both set row->tid.  An update must leave the primary key as it was. */

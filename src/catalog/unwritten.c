@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/heaptoast.h"
 #include "lib/ilist.h"
 #include "lib/pairingheap.h"
 #include "utils/hsearch.h"
@@ -34,6 +35,7 @@ typedef struct UnwrittenLane
 } UnwrittenLane;
 
 static MemoryContext context; /* NULL while no entries are kept */
+static void (*save_entry)(Entry *);
 static HTAB *lanes_by_id;
 static dlist_head lanes = DLIST_STATIC_INIT(lanes);
 
@@ -42,9 +44,10 @@ static int64 lowest_run_id = PG_INT64_MAX;
 static bool has_steps;
 
 void
-cw_unwritten_begin(void)
+cw_unwritten_begin(void (*save)(Entry *))
 {
 	Assert(context == NULL);
+	save_entry = save;
 	context = AllocSetContextCreate(TopTransactionContext, "cron_workflow unwritten entries",
 									ALLOCSET_DEFAULT_SIZES);
 	lanes_by_id = hash_create(
@@ -75,13 +78,16 @@ compare_positions(const pairingheap_node *a, const pairingheap_node *b, void *un
 	return cw_position_is_before(position_of(a), position_of(b)) ? 1 : -1;
 }
 
-/* The entries that pass this are in no index but the primary key, the lanes' and the jobs'. */
+/*
+ * The entries that pass this belong in no index but the primary key, the lanes' and
+ * the jobs'.  They are also quick to save, which is done on nobody's share of time.
+ */
 static bool
 can_be_kept(const Entry *entry, TimestampTz now)
 {
 	return context != NULL && entry->due_at <= now && !entry->waiting && entry->queue_id == 0 &&
 		   entry->run.kind != ACTION_WORKFLOW && entry->expires_at == CW_NO_TIME &&
-		   entry->run.action_id == 0 &&
+		   cw_row_values_size(&cw_entry_table, entry) < TOAST_TUPLE_THRESHOLD &&
 		   (entry->step_id != 0 || (entry->run.key == NULL && entry->run.given_key == NULL)) &&
 		   MemoryContextMemAllocated(context, false) < FULL_SIZE;
 }
@@ -147,20 +153,11 @@ cw_unwritten_take(LaneId id, Position before)
 	return take_first(lane);
 }
 
-Entry *
-cw_unwritten_take_any(void)
-{
-	return dlist_is_empty(&lanes) ? NULL
-								  : take_first(dlist_head_element(UnwrittenLane, node, &lanes));
-}
-
 void
 cw_unwritten_save(void)
 {
-	Entry *entry;
-
-	while ((entry = cw_unwritten_take_any()) != NULL)
-		cw_entry_save(entry);
+	while (!dlist_is_empty(&lanes))
+		save_entry(take_first(dlist_head_element(UnwrittenLane, node, &lanes)));
 	lowest_run_id = PG_INT64_MAX;
 	has_steps = false;
 }

@@ -7,21 +7,20 @@
 
 #include "catalog/entry.h"
 
-/* Only between these two, in one transaction, are entries kept.  None may be left at the end. */
-extern void cw_unwritten_begin(void);
+/*
+ * Entries are kept only between these two, in one transaction.  Those that nobody
+ * takes are given to the function, which must save them.
+ */
+extern void cw_unwritten_begin(void (*save)(Entry *));
 extern void cw_unwritten_end(void);
 
 /* Keeps a copy of a new entry, or saves it if it cannot be claimed in this pass. */
 extern void cw_entry_add(Entry *entry, TimestampTz now);
 
-/*
- * A lane's first entry if it is before that position, or any entry; else NULL.
- * The caller must save it, or end its run or step.
- */
+/* A lane's first entry if it is before that position, or NULL.  The caller must save or end it. */
 extern Entry *cw_unwritten_take(LaneId lane, Position before);
-extern Entry *cw_unwritten_take_any(void);
 
-/* For whoever is about to read the table.  The second does nothing if it surely lacks that key. */
+/* For whoever is about to read the table: saves them all, or only if one of them may have a key. */
 extern void cw_unwritten_save(void);
 extern void cw_unwritten_save_for(int64 run_id, int32 step_id);
 

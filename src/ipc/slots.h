@@ -49,7 +49,7 @@ typedef struct Slot
 	struct Claim *claim;   /* what a SQL worker is executing */
 	int64 stop_at;		   /* when the launcher is to interrupt that, or CW_NEVER */
 	bool interrupted;	   /* it has been, so the next signal ends the process */
-	bool flushes_itself;   /* its last run was without share_flushes */
+	bool flushes_itself;   /* its last run left no flush to the scheduler */
 	int in_flight;		   /* the HTTP worker's requests */
 	bool has_stops;		   /* some of the HTTP worker's claims are to stop */
 	TimestampTz loaded_at; /* its PgReloadTime */

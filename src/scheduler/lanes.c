@@ -251,8 +251,7 @@ offer(Lane *lane, Entry *entry, int *limit)
 	}
 
 	--*limit;
-	if (cw_row_do((RowId){ROW_RUN, entry->step_id, entry->run.run_id}, lane->id.owner, dispatch,
-				  &start) != ROW_DONE)
+	if (cw_row_do(cw_row_of_entry(entry), lane->id.owner, dispatch, &start) != ROW_DONE)
 		return OFFER_PASSED_OVER;
 	use_room(lane, start.dispatch);
 	if (start.dispatch != DISPATCH_NO_ROOM)
@@ -280,7 +279,7 @@ offer_unwritten(Lane *lane, Position before, int *limit)
 											ALLOCSET_DEFAULT_SIZES);
 		caller = MemoryContextSwitchTo(scratch);
 		if ((result = offer(lane, entry, limit)) != OFFER_TAKEN)
-			cw_entry_save(entry);
+			cw_save_unwritten(entry);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 	}

@@ -7,6 +7,7 @@
 #include "catalog/set_aside.h"
 #include "ipc/processors.h"
 #include "scheduler/pass.h"
+#include "scheduler/shares.h"
 
 Pass cw_pass = {.first_request = CW_NO_REQUEST};
 
@@ -40,6 +41,26 @@ bool
 cw_row_is_set_aside(RowId row)
 {
 	return cw_pass.has_set_aside && cw_set_aside_has(row);
+}
+
+/* If the pass fails, a tick that it has fired gets another id in the next. */
+RowId
+cw_row_of_entry(const Entry *entry)
+{
+	if (entry->step_id == 0 && !ItemPointerIsValid(&entry->tid))
+		return (RowId){ROW_JOB, 0, entry->run.job_id};
+	return (RowId){ROW_RUN, entry->step_id, entry->run.run_id};
+}
+
+void
+cw_save_unwritten(Entry *entry)
+{
+	int64 began = cw_monotonic_now();
+	RowId outer = cw_row_enter(cw_row_of_entry(entry));
+
+	cw_entry_save(entry);
+	cw_row_leave(outer);
+	cw_share_leave_out(began);
 }
 
 bool

@@ -43,6 +43,12 @@ extern void cw_row_leave(RowId outer);
 
 extern bool cw_row_is_set_aside(RowId row);
 
+/* The row that claiming or saving an entry is put down to. */
+extern RowId cw_row_of_entry(const Entry *entry);
+
+/* Saves an unwritten entry, which is not the doing of whichever row the pass is on. */
+extern void cw_save_unwritten(Entry *entry);
+
 /* Reads narrowly the first entry of a new scan whose run is not set aside, and ends the scan. */
 extern bool cw_first_entry_not_set_aside(RowScan *scan, Entry *entry);
 

@@ -150,21 +150,6 @@ note_settled(Claim **claims, int count)
 	}
 }
 
-static void
-save_unclaimed_entries(void)
-{
-	Entry *entry;
-
-	while ((entry = cw_unwritten_take_any()) != NULL)
-	{
-		RowId outer = cw_row_enter((RowId){ROW_RUN, 0, entry->run.run_id});
-
-		cw_entry_save(entry);
-		cw_row_leave(outer);
-	}
-	cw_unwritten_end();
-}
-
 /* Returns how many of the ended claims it has settled, which are now the first. */
 static int
 do_duties(Claim **ended, int nended, TimestampTz activated_at)
@@ -181,7 +166,7 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 
 	/* A careful pass must write all that a row leads to in that row's subtransaction. */
 	if (!cw_pass.careful)
-		cw_unwritten_begin();
+		cw_unwritten_begin(cw_save_unwritten);
 	nsettled = cw_settle(ended, nended);
 	note_settled(ended, nsettled);
 	cw_serve_requests();
@@ -196,7 +181,7 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 	if (enabled)
 		claim_due_entries(nended);
 	cw_flow_flush();
-	save_unclaimed_entries();
+	cw_unwritten_end();
 	cw_prune();
 	cw_counts_flush();
 	cw_groups_write();

@@ -23,7 +23,10 @@
 /* A row that took longer than this was probably waiting for a lock, which is not its doing. */
 #define MOST_OWED (10 * OWNER_TIME)
 
-/* A tick's entry is written later in the pass.  This holds an owner to what one pass can claim. */
+/*
+ * Firing a job counts as at least this long, since its entry is written later in the
+ * pass.  So an owner fires no more than the same pass can claim.
+ */
 #define LEAST_TICK_TIME (OWNER_TIME / CW_BATCH)
 
 typedef struct Share
@@ -107,6 +110,12 @@ cw_share_end(Oid owner)
 	int64 time = Max(cw_monotonic_now() - row_began_at, least_row_time);
 
 	share->used = Min(share->used + time, MOST_OWED);
+}
+
+void
+cw_share_leave_out(int64 since)
+{
+	row_began_at += cw_monotonic_now() - since;
 }
 
 bool

@@ -37,6 +37,9 @@ extern bool cw_owner_has_time(Oid owner);
 extern void cw_share_begin(void);
 extern void cw_share_end(Oid owner);
 
+/* Except for the time since then. */
+extern void cw_share_leave_out(int64 since);
+
 /* For one row's work that can be done in pieces: may it do another in this pass? */
 extern bool cw_row_has_time(void);
 

@@ -1,17 +1,11 @@
 """A transaction that enqueues one SQL run on a quiet server claims it itself."""
 
-import os
-import signal
-from contextlib import contextmanager
-
 import pytest
 
 from support import raises
-from support.runs import finished, settle
+from support.runs import SCHEDULER, finished, scheduler_stopped, settle
 
 ENQUEUE = "SELECT cron_enqueue('INSERT INTO effect VALUES (1)')"
-SCHEDULER = ("FROM pg_stat_activity WHERE backend_type = 'cron_workflow scheduler' "
-             "AND datname = current_database()")
 
 
 @pytest.fixture
@@ -22,16 +16,6 @@ def warm(db):
     settle(db)
     db.wait_for(f"SELECT wait_event = 'Extension' {SCHEDULER}")
     return db
-
-
-@contextmanager
-def scheduler_stopped(db):
-    pid = db.one(f"SELECT pid {SCHEDULER}")
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 def is_claimed(db, run):

@@ -1,9 +1,15 @@
 """Waiting for runs."""
 
-from typing import Any
+import os
+import signal
+from contextlib import contextmanager
+from typing import Any, Iterator
 
 from .session import Session
 from .waiting import TIMEOUT
+
+SCHEDULER = ("FROM pg_stat_activity WHERE backend_type = 'cron_workflow scheduler' "
+             "AND datname = current_database()")
 
 
 def finished(db: Session, run_id: int) -> Any:
@@ -33,6 +39,16 @@ def settle(db: Session, timeout: float = TIMEOUT) -> None:
     """Wait for that, and until no run is unfinished."""
     db.wait_for("SELECT NOT EXISTS (TABLE cron_workflow.request) "
                 "AND NOT EXISTS (TABLE cron_workflow.queue)", timeout=timeout)
+
+
+@contextmanager
+def scheduler_stopped(db: Session) -> Iterator[None]:
+    pid = db.one(f"SELECT pid {SCHEDULER}")
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 class Gate:
