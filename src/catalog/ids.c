@@ -16,6 +16,9 @@
 #include "catalog/request.h"
 #include "compat.h"
 
+static int64 first_new_run_id = PG_INT64_MAX;
+static int64 last_new_run_id;
+
 static Oid
 sequence_relid(const char *name)
 {
@@ -37,7 +40,21 @@ cw_new_job_id(void)
 int64
 cw_new_run_id(void)
 {
-	return next_id("run_id_seq");
+	last_new_run_id = next_id("run_id_seq");
+	first_new_run_id = Min(first_new_run_id, last_new_run_id);
+	return last_new_run_id;
+}
+
+bool
+cw_run_id_is_new(int64 run_id)
+{
+	return run_id >= first_new_run_id && run_id <= last_new_run_id;
+}
+
+void
+cw_forget_new_run_ids(void)
+{
+	first_new_run_id = PG_INT64_MAX;
 }
 
 int64

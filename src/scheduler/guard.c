@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
+#include "catalog/ids.h"
 #include "catalog/set_aside.h"
 #include "ipc/claims.h"
 #include "scheduler/failure.h"
@@ -60,6 +61,7 @@ void
 cw_guard_pass(void (*run_pass)(void))
 {
 	cw_pass.careful = cw_monotonic_now() < careful_until;
+	cw_forget_new_run_ids();
 	PG_TRY();
 	{
 		run_pass();
@@ -205,6 +207,17 @@ do_carefully(RowId row, void (*work)(void *), void *argument)
 	return ROW_UNDONE;
 }
 
+/*
+ * A crash would undo a run that this pass has made, and the next pass would make it
+ * with another id.  So its crashes would never add up, unless it is committed first.
+ */
+static bool
+must_be_committed_first(RowId row)
+{
+	return cw_pass.careful && row.kind == ROW_RUN && cw_run_id_is_new(row.id) &&
+		   cw_has_fatal_rows();
+}
+
 RowResult
 cw_row_do(RowId row, Oid owner, void (*work)(void *), void *argument)
 {
@@ -213,6 +226,11 @@ cw_row_do(RowId row, Oid owner, void (*work)(void *), void *argument)
 	Assert(cw_pass.database->current_row.kind == ROW_NONE);
 	if (cw_row_is_set_aside(row))
 		return ROW_IS_SET_ASIDE;
+	if (must_be_committed_first(row))
+	{
+		cw_wake_for_everything();
+		return ROW_UNDONE;
+	}
 	cw_share_begin();
 	if (cw_pass.careful)
 		result = do_carefully(row, work, argument);

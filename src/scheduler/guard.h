@@ -11,7 +11,7 @@
 typedef enum RowResult
 {
 	ROW_DONE,
-	ROW_UNDONE, /* it raised an error: if the row is still there, a later pass will find it */
+	ROW_UNDONE, /* it raised an error or was put off: a later pass finds it, if it is still there */
 	ROW_IS_SET_ASIDE
 } RowResult;
 

@@ -47,6 +47,39 @@ def tick(db, harm, http):
     return "SELECT run_id FROM cron_runs WHERE job_name = 'bad'"
 
 
+def first_tick(db, harm, http):
+    """A scheduler that has just started meets it in its first pass."""
+    db.cluster.configure({"cron_workflow.enabled": "off"})
+    db.wait_for("SELECT state = 'disabled' FROM cron_status")
+    run = tick(db, harm, http)
+    served(db)
+    db.run("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+           "WHERE backend_type = 'cron_workflow scheduler'")
+    db.cluster.configure({"cron_workflow.enabled": "on"})
+    return run
+
+
+def claim_of_tick(db, harm, http, action="'SELECT 1'", queue=None):
+    """The pass that fires it claims it too, so a crash leaves no run."""
+    poison(db, harm, "queue", "job_name = 'bad' AND (claim IS NOT NULL OR due_at IS NULL)")
+    db.run(f"SELECT cron_schedule('bad', '1 day', {action}, start_at => now(), queue => %s)", queue)
+    return "SELECT run_id FROM cron_runs WHERE job_name = 'bad'"
+
+
+def turn_of_tick(db, harm, http):
+    return claim_of_tick(db, harm, http, queue="q")
+
+
+def workflow_of_tick(db, harm, http):
+    return claim_of_tick(db, harm, http, "cron_flow(cron_step('a', cron_sql('SELECT 1')))")
+
+
+def claim_of_follow_up(db, harm, http):
+    poison(db, harm, "queue", "action ->> 'command' = 'SELECT 666' AND claim IS NOT NULL")
+    db.run("SELECT cron_enqueue('SELECT 1', on_success => cron_sql('SELECT 666'))")
+    return "SELECT run_id FROM cron_runs WHERE action ->> 'command' = 'SELECT 666'"
+
+
 def deadline(db, harm, http):
     poison(db, harm, "run", "key = 'bad' AND status = 'missed'")
     return db.one("""SELECT cron_enqueue('SELECT 1', now() - interval '1 h', 'bad',
@@ -92,7 +125,7 @@ def due_in_queue(db, harm, http):
 def arrival(db, harm, http):
     """One arrival stands for both runs, and outlives the first."""
     poison(db, harm, "queue_state", "from_run_id = 1000")
-    db.run("SELECT setval('cron_workflow.run_id_seq', 1000, false)")
+    db.run("SELECT setval('cron_workflow.run_id_seq', 999)")
     return enqueue_in_group(db, "bad", "next")[0]
 
 
@@ -156,7 +189,8 @@ def failed_run(db, run):
 @pytest.mark.parametrize("harm", [RAISE, EXIT], ids=["error", "exit"])
 @pytest.mark.parametrize("row", [claim, response, tick, deadline, request, waiting_run, step,
                                  due_in_queue, arrival, turn, made_way, sifted, sifted_in_queue,
-                                 alert])
+                                 alert, first_tick, claim_of_tick, turn_of_tick, workflow_of_tick,
+                                 claim_of_follow_up])
 def test_only_the_run_of_a_bad_row_fails(db, http, row, harm):
     db.run("CREATE TABLE effect (n int); SELECT cron_set_queue('q')")
     db.run("""SELECT cron_enqueue(format('INSERT INTO effect VALUES (%s)', n),
