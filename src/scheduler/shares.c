@@ -10,7 +10,6 @@
 
 #include "utils/hsearch.h"
 
-#include "scheduler/pass.h"
 #include "scheduler/shares.h"
 #include "util/clock.h"
 
@@ -25,9 +24,9 @@
 
 /*
  * Firing a job counts as at least this long, since its entry is written later in the
- * pass.  So an owner fires no more than the same pass can claim.
+ * pass.  So an owner fires at most a thousand, which the same pass can claim.
  */
-#define LEAST_TICK_TIME (OWNER_TIME / CW_BATCH)
+#define LEAST_TICK_TIME (OWNER_TIME / 1000)
 
 typedef struct Share
 {
