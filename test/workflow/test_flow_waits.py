@@ -10,7 +10,8 @@ from support import workflows as aether
 from support.flows import flow, run, start, step
 from support.workflows import finish, steps, wait_for_phase
 
-MANY = step("list", "'SELECT jsonb_agg(n) AS ns FROM generate_series(1, 2500) n'")
+# More than one pass can deal with, even on a quick machine.
+MANY = step("list", "'SELECT jsonb_agg(n) AS ns FROM generate_series(1, 10000) n'")
 
 
 def suspended(db, action, options=""):
@@ -96,9 +97,9 @@ def test_the_first_signal_serves_every_step_that_waits_before_or_after_it(db):
 
 def test_one_signal_wakes_more_steps_than_a_pass_can(db):
     run_id = start(db, MANY, step("each", "cron_await('go')", "for_each => 'steps.list.ns'"))
-    db.wait_for("SELECT count(*) = 2500 FROM cron_steps WHERE waiting_for = 'event'")
+    db.wait_for("SELECT count(*) = 10000 FROM cron_steps WHERE waiting_for = 'event'")
     db.run("SELECT cron_signal('go', '1'), cron_drop_event('go')")
-    assert finish(db, run_id).result == {"items": [{"payload": 1}] * 2500}
+    assert finish(db, run_id).result == {"items": [{"payload": 1}] * 10000}
 
 
 def test_a_dropped_event_is_waited_for_again(db):
@@ -295,7 +296,7 @@ def test_many_sleeps_are_hurried_in_pieces_and_those_that_follow_them_are_not(db
     run_id = start(db, MANY, step("each", flow(
         step("a", "cron_sleep('1 h')"), step("b", "cron_sleep('1 h')")),
         "for_each => 'steps.list.ns'"))
-    asleep = "SELECT count(*) = 2500 FROM cron_workflow.step WHERE wakes_at > now() AND name = %s"
+    asleep = "SELECT count(*) = 10000 FROM cron_workflow.step WHERE wakes_at > now() AND name = %s"
     db.wait_for(asleep, "a")
     assert db.one("SELECT cron_hurry(%s)", run_id)
     db.wait_for(asleep, "b")
@@ -305,10 +306,10 @@ def test_many_sleeps_are_hurried_in_pieces_and_those_that_follow_them_are_not(db
 def test_many_awaits_follow_a_reassignment_in_pieces(db):
     alice, bob = granted(db, "alice"), granted(db, "bob")
     run_id = start(alice, MANY, step("each", "cron_await('go')", "for_each => 'steps.list.ns'"))
-    db.wait_for("SELECT count(*) = 2500 FROM cron_steps WHERE waiting_for = 'event'")
+    db.wait_for("SELECT count(*) = 10000 FROM cron_steps WHERE waiting_for = 'event'")
     bob.run("SELECT cron_signal('go', '1')")
     db.run("SELECT cron_reassign('alice', 'bob')")
-    assert finish(db, run_id).result == {"items": [{"payload": 1}] * 2500}
+    assert finish(db, run_id).result == {"items": [{"payload": 1}] * 10000}
     assert passes_that_ended(db, "each") > 1
 
 
