@@ -18,7 +18,7 @@ extern void cw_unwritten_end(void);
 extern void cw_entry_add(Entry *entry, TimestampTz now);
 
 /* A lane's first entry if it is before that position, or NULL.  The caller must save or end it. */
-extern Entry *cw_unwritten_take(LaneId lane, Position before);
+extern Entry *cw_unwritten_take(LaneId id, Position before);
 
 /* For whoever is about to read the table: saves them all, or only if one of them may have a key. */
 extern void cw_unwritten_save(void);
