@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pytest
 
 from support import wait_for
-from support.runs import SCHEDULER, served
+from support.runs import SCHEDULER, scheduler_stopped, served
 
 PRIORITIES = ["high", "normal", "low"]
 clock = itertools.count(1)
@@ -116,14 +116,15 @@ class Trial:
             model.touch(run.group)
 
     def redefine(self, name, model):
-        # A pass that is beginning could see the new limits before it hears that they have changed.
-        self.db.wait_for("SELECT coalesce(bool_and(wait_event IS NOT DISTINCT FROM 'Extension'), "
-                         f"true) {SCHEDULER}")
         model.limits = {"max_running": self.random.randint(1, 4),
                         "ordered": self.random.random() < 0.5,
                         "group_max_running": self.random.choice([None, 1, 2])}
-        self.db.run("SELECT cron_set_queue(%s, %s, ordered => %s, group_max_running => %s)",
-                    name, *model.limits.values())
+
+        # The commit wakes the scheduler and then recalls claims, which costs their groups a turn.
+        self.db.wait_for(f"SELECT wait_event = 'Extension' {SCHEDULER}")
+        with scheduler_stopped(self.db):
+            self.db.run("SELECT cron_set_queue(%s, %s, ordered => %s, group_max_running => %s)",
+                        name, *model.limits.values())
         model.touch(*sorted({run.group for run in model.pending}))
 
     def toggle(self, name, model):
