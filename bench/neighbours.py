@@ -239,9 +239,24 @@ def one_key(scene: Scene) -> str:
             f"{times[-1] / times[0]:.2f} × the first")
 
 
+def dead_rows(scene: Scene) -> str:
+    with scene.admin.another() as old, old.transaction():
+        old.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        for _ in range(20):
+            scene.alice.run("SELECT count(cron_enqueue('SELECT 1')) "
+                            "FROM generate_series(1, 100000)")
+            scene.alice.wait_for("SELECT finished_at FROM cron_runs WHERE run_id = %s",
+                                 scene.alice.one("SELECT cron_enqueue('SELECT 1')"),
+                                 timeout=LONGEST_CASE)
+        scene.admin.run("SELECT pg_reload_conf()")
+        scene.alice.run("SELECT cron_enqueue('SELECT 1', now() - interval '1 day')")
+        scene.wait_for_alice()
+    return "2,000,000 runs under an old snapshot, then a reload and a run that was due yesterday"
+
+
 CASES: list[Callable[[Scene], str]] = [
     one_large_workflow, many_large_workflows, large_steps, large_responses, alters, triggers,
-    one_tick, catch_up, sleeping_giants, copies, chains, one_key]
+    one_tick, catch_up, sleeping_giants, copies, chains, one_key, dead_rows]
 
 
 def measure(installation: Installation, case: Callable[[Scene], str]) -> bool:

@@ -15,6 +15,7 @@
 #include "catalog/queue.h"
 #include "catalog/unwritten.h"
 #include "compat.h"
+#include "ipc/claims.h"
 #include "util/clock.h"
 
 static const char *const origins[] = {"tick", "request", "series", NULL};
@@ -195,6 +196,12 @@ cw_entry_state(const Entry *entry)
 }
 
 bool
+cw_entry_is_claimed(const Entry *entry)
+{
+	return entry->claim != 0 && cw_claim_of(entry->claim) != NULL;
+}
+
+bool
 cw_entry_is_unstarted(const Entry *entry)
 {
 	return entry->run.attempt == 0 && entry->crashes == 0 && entry->started_at == CW_NO_TIME &&
@@ -262,12 +269,10 @@ cw_entry_scan_lane(LaneId lane, Position from)
 								   Int64GetDatum(from.id), Int32GetDatum(from.step_id)});
 }
 
-RowScan *
-cw_entry_scan_lanes(LaneId lane, TimestampTz from)
+Position
+cw_entry_scan_position(RowScan *scan)
 {
-	return scan_whole("queue_due_idx", 0, 4,
-					  (Datum[]){ObjectIdGetDatum(lane.owner), Int32GetDatum(lane.number),
-								Int32GetDatum(lane.priority), TimestampTzGetDatum(from)});
+	return (Position){cw_scan_key(scan, 3), cw_scan_key(scan, 4), (int32) cw_scan_key(scan, 5)};
 }
 
 RowScan *

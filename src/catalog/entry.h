@@ -86,6 +86,9 @@ extern bool cw_entry_can_be_hurried(const Entry *entry, TimestampTz now);
 
 extern RunState cw_entry_state(const Entry *entry);
 
+/* Has it a claim that has not been lost? */
+extern bool cw_entry_is_claimed(const Entry *entry);
+
 /* Is it certain that no attempt has started, and that nobody has cancelled it? */
 extern bool cw_entry_is_unstarted(const Entry *entry);
 
@@ -103,12 +106,12 @@ extern RowScan *cw_entry_scan_from(int64 run_id);
 /* A job's runs of one origin that are waiting their turn, or are not, by scheduled_at and id. */
 extern RowScan *cw_entry_scan_job(int64 job_id, bool waiting, RunOrigin origin, Position from);
 
-/*
- * From a position on: within a lane; or from a lane on, through all the later ones.
- * The first leaves out the lane's unwritten entries.
- */
+/* This leaves out the lane's unwritten entries. */
 extern RowScan *cw_entry_scan_lane(LaneId lane, Position from);
-extern RowScan *cw_entry_scan_lanes(LaneId lane, TimestampTz from);
+
+/* Where such a scan is, if it has stops. */
+extern Position cw_entry_scan_position(RowScan *scan);
+
 extern RowScan *cw_entry_scan_expiries(Position from);
 
 #endif /* CW_ENTRY_H */

@@ -25,8 +25,8 @@ static const Column columns[] = {
 	{NULL},
 };
 
-static Table table = {"event", columns, sizeof(Event)};
-static const NamedKind events = {"event", &table, "event_name_idx", NAME_OF_EVENT};
+Table cw_event_table = {"event", columns, sizeof(Event)};
+static const NamedKind events = {"event", &cw_event_table, "event_name_idx", NAME_OF_EVENT};
 
 static Jsonb *
 payload_of(const Event *event)
@@ -46,7 +46,7 @@ add(Oid owner, const char *name, Jsonb *payload, TimestampTz signalled_at)
 	event.signalled_at = signalled_at;
 	event.payload = PointerGetDatum(payload);
 	cw_named_save(&events, &event);
-	cw_wake_for_pruning(signalled_at);
+	cw_wake_for_pruning(PRUNE_EVENTS, signalled_at);
 
 	cw_request_init(&request, REQUEST_SIGNAL);
 	request.run.owner = owner;
@@ -77,7 +77,8 @@ cw_event_get(Oid owner, const char *name, Jsonb **payload)
 static bool
 take(Oid owner, const char *name, Event *event)
 {
-	return cw_named_lock(&events, owner, name, event) && cw_table_lock(&table, event, true);
+	return cw_named_lock(&events, owner, name, event) &&
+		   cw_table_lock(&cw_event_table, event, true);
 }
 
 bool
@@ -87,14 +88,14 @@ cw_event_drop(Oid owner, const char *name)
 
 	if (!take(owner, name, &event))
 		return false;
-	cw_table_delete(&table, &event);
+	cw_table_delete(&cw_event_table, &event);
 	return true;
 }
 
 void
 cw_event_reassign(Oid old_owner, Oid new_owner)
 {
-	RowScan *scan = cw_scan_row_by_row(cw_scan_begin(&table, events.index, 0, 0, NULL));
+	RowScan *scan = cw_scan_row_by_row(cw_scan_begin(&cw_event_table, events.index, 0, 0, NULL));
 	Event event;
 
 	while (cw_scan_next(scan, &event))
@@ -102,7 +103,7 @@ cw_event_reassign(Oid old_owner, Oid new_owner)
 		if (event.named.owner == old_owner && take(old_owner, event.named.name, &event))
 		{
 			add(new_owner, event.named.name, payload_of(&event), event.signalled_at);
-			cw_table_delete(&table, &event);
+			cw_table_delete(&cw_event_table, &event);
 		}
 	}
 	cw_scan_end(scan);
@@ -111,8 +112,8 @@ cw_event_reassign(Oid old_owner, Oid new_owner)
 TimestampTz
 cw_event_prune(TimestampTz from, TimestampTz until, int *budget)
 {
-	RowScan *scan =
-		cw_scan_begin(&table, "event_expiry_idx", 0, 1, (Datum[]){TimestampTzGetDatum(from)});
+	RowScan *scan = cw_scan_begin(&cw_event_table, "event_expiry_idx", 0, 1,
+								  (Datum[]){TimestampTzGetDatum(from)});
 	TimestampTz oldest_left = DT_NOEND;
 	bool reached = true;
 	Event event;
@@ -121,7 +122,7 @@ cw_event_prune(TimestampTz from, TimestampTz until, int *budget)
 	while (reached && cw_scan_next(scan, &event))
 	{
 		reached = event.signalled_at <= until && *budget > 0;
-		if (reached && cw_table_try_delete(&table, &event))
+		if (reached && cw_table_try_delete(&cw_event_table, &event))
 			(*budget)--;
 		else
 			oldest_left = Min(oldest_left, event.signalled_at);

@@ -8,6 +8,10 @@
 #include "datatype/timestamp.h"
 #include "utils/jsonb.h"
 
+#include "catalog/table.h"
+
+extern Table cw_event_table;
+
 /*
  * Unless the event is there already, stores it for the steps that will wait for
  * it, and leaves a request for those that do.  Returns whether it was new.

@@ -121,7 +121,7 @@ cw_given_key_keep(const FinishedRun *finished)
 	if (key.given_key == NULL || key.finished_at <= GetCurrentTimestamp() - lifetime())
 		return;
 	cw_table_insert(&table, &key);
-	cw_wake_for_pruning(prune_from(&key));
+	cw_wake_for_pruning(PRUNE_OTHERS, prune_from(&key));
 }
 
 void

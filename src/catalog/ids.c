@@ -77,22 +77,22 @@ cw_random_id(void)
 static void
 advance_sequence(const char *sequence, Table *table, const char *index, size_t offset)
 {
-	RowScan *scan = cw_scan_begin(table, index, 0, 0, NULL);
 	char *row = palloc(table->row_size);
 	LOCAL_FCINFO(call, 1);
-	int64 highest;
+	RowScan *scan;
 	Datum last;
-
-	scan->direction = BackwardScanDirection;
-	scan->narrow = true;
-	highest = cw_scan_next(scan, row) ? *(int64 *) (row + offset) : 0;
-	cw_scan_end(scan);
 
 	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
 	call->args[0] = (NullableDatum){ObjectIdGetDatum(sequence_relid(sequence)), false};
 	last = pg_sequence_last_value(call);
-	if (highest > (call->isnull ? 0 : DatumGetInt64(last)))
-		DirectFunctionCall2(setval_oid, call->args[0].value, Int64GetDatum(highest));
+
+	/* Below that there may be millions of dead rows. */
+	scan = cw_scan_begin(table, index, 0, 1,
+						 (Datum[]){Int64GetDatum(call->isnull ? 1 : DatumGetInt64(last) + 1)});
+	scan->direction = BackwardScanDirection;
+	if (cw_scan_first_narrowly(scan, row))
+		DirectFunctionCall2(setval_oid, call->args[0].value,
+							Int64GetDatum(*(int64 *) (row + offset)));
 }
 
 void

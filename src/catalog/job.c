@@ -363,7 +363,7 @@ cw_job_state_save(JobState *state)
 	if (state->alert_at != CW_NO_TIME)
 		cw_wake_for_alert(state->alert_at, state->job_id);
 	if (state->prune_from != CW_NO_TIME)
-		cw_wake_for_pruning(state->prune_from);
+		cw_wake_for_pruning(PRUNE_OTHERS, state->prune_from);
 }
 
 RowScan *

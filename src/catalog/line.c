@@ -36,7 +36,7 @@ static const Column columns[] = {
 	{NULL},
 };
 
-static Table table = {"arrival", columns, sizeof(Arrival)};
+Table cw_arrival_table = {"arrival", columns, sizeof(Arrival)};
 
 /* The arrivals that one subtransaction has added.  Those of another may have been rolled back. */
 static MemoryContext announced_context;
@@ -180,7 +180,7 @@ cw_arrival_add(const Entry *entry)
 	if (!cw_line_place_lower(&known->place, arrival.place))
 		return;
 
-	cw_table_insert(&table, &arrival);
+	cw_table_insert(&cw_arrival_table, &arrival);
 	cw_wake_for_queue(entry->queue_id, (Position){entry->due_at, entry->run.run_id});
 }
 
@@ -188,29 +188,27 @@ cw_arrival_add(const Entry *entry)
 void
 cw_arrival_delete(const Arrival *arrival)
 {
-	cw_table_delete(&table, arrival);
+	cw_table_delete(&cw_arrival_table, arrival);
 	if (announced_context != NULL)
 		MemoryContextDelete(announced_context);
 }
 
 static RowScan *
-scan_queue(Table *of, const char *index, int64 queue_id, const Position *from)
+scan_queue(Table *of, const char *index, int64 queue_id, Position from)
 {
-	if (from == NULL)
-		return cw_scan_begin(of, index, 0, 1, (Datum[]){Int64GetDatum(queue_id)});
-	return cw_scan_begin(of, index, 1, 3,
-						 (Datum[]){Int64GetDatum(queue_id), TimestampTzGetDatum(from->time),
-								   Int64GetDatum(from->id)});
+	return cw_scan_begin(
+		of, index, 1, 3,
+		(Datum[]){Int64GetDatum(queue_id), TimestampTzGetDatum(from.time), Int64GetDatum(from.id)});
 }
 
 RowScan *
-cw_arrival_scan(int64 queue_id, const Position *from)
+cw_arrival_scan(int64 queue_id, Position from)
 {
-	return scan_queue(&table, CW_PRIMARY_KEY, queue_id, from);
+	return scan_queue(&cw_arrival_table, CW_PRIMARY_KEY, queue_id, from);
 }
 
 RowScan *
-cw_line_scan_later(int64 queue_id, const Position *from)
+cw_line_scan_later(int64 queue_id, Position from)
 {
 	return scan_queue(&cw_entry_table, "queue_later_idx", queue_id, from);
 }

@@ -52,15 +52,14 @@ typedef struct Arrival
 	int64 arrival_id;
 } Arrival;
 
+extern Table cw_arrival_table;
+
 /* Tells the scheduler of an entry that has joined a line, unless this transaction has already. */
 extern void cw_arrival_add(const Entry *entry);
 extern void cw_arrival_delete(const Arrival *arrival);
 
-/*
- * Arrivals, and the entries that are to join a line once they are due.  Each is
- * scanned within one queue from a position on, or else from a queue on.
- */
-extern RowScan *cw_arrival_scan(int64 queue_id, const Position *from);
-extern RowScan *cw_line_scan_later(int64 queue_id, const Position *from);
+/* A queue's arrivals, and its entries that are to join a line once they are due. */
+extern RowScan *cw_arrival_scan(int64 queue_id, Position from);
+extern RowScan *cw_line_scan_later(int64 queue_id, Position from);
 
 #endif /* CW_LINE_H */

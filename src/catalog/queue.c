@@ -96,14 +96,6 @@ cw_queue_state_scan_turns(int64 queue_id, LaneId lane, Position from)
 								   Int64GetDatum(from.id)});
 }
 
-RowScan *
-cw_queue_state_scan_lanes(int64 queue_id, LaneId lane)
-{
-	return cw_scan_begin(&cw_queue_state_table, "queue_state_turn_idx", 0, 3,
-						 (Datum[]){Int64GetDatum(queue_id), Int32GetDatum(lane.number),
-								   Int32GetDatum(lane.priority)});
-}
-
 bool
 cw_queue_is_full(const Queue *queue, const QueueState *state)
 {

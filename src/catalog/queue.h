@@ -60,9 +60,8 @@ extern void cw_queue_state_load(int64 queue_id, const char *group_key, QueueStat
 /* A queue's groups, in the order of their keys. */
 extern RowScan *cw_queue_state_scan_groups(int64 queue_id, const char *from);
 
-/* In the order of turns: within one lane of a queue; or from there on through all queues. */
+/* In the order of turns, within one lane of a queue. */
 extern RowScan *cw_queue_state_scan_turns(int64 queue_id, LaneId lane, Position from);
-extern RowScan *cw_queue_state_scan_lanes(int64 queue_id, LaneId lane);
 
 /* Has the queue, or the group, as many attempts executing as it may have? */
 extern bool cw_queue_is_full(const Queue *queue, const QueueState *state);

@@ -331,7 +331,7 @@ begin_scan(Table *table, const char *index, int nequal, int nkeys, const Datum *
 
 	scan->direction = newest ? BackwardScanDirection : ForwardScanDirection;
 	scan->newest = newest;
-	scan->narrow = false;
+	scan->narrow = scan->stops = scan->at_dead_row = false;
 	scan->context = CurrentMemoryContext;
 	scan->row_context = NULL;
 	scan->table = table;
@@ -398,6 +398,43 @@ is_deleted(TupleTableSlot *slot)
 	return deleted;
 }
 
+RowScan *
+cw_scan_with_stops(RowScan *scan)
+{
+	Assert(!scan->newest);
+	scan->stops = scan->heap != NULL;
+	if (scan->stops)
+	{
+		/* A row that has been pruned has its keys only in the index. */
+		scan->desc->xs_want_itup = true;
+		index_rescan(scan->desc, NULL, scan->desc->numberOfKeys, NULL, 0);
+	}
+	return scan;
+}
+
+int64
+cw_scan_key(RowScan *scan, int column)
+{
+	TupleDesc columns = scan->desc->xs_itupdesc;
+	bool null;
+	Datum key = index_getattr(scan->desc->xs_itup, column + 1, columns, &null);
+
+	return TupleDescAttr(columns, column)->attlen == sizeof(int64) ? DatumGetInt64(key)
+																   : DatumGetInt32(key);
+}
+
+static bool
+next_stop(RowScan *scan)
+{
+	for (int dead = 1; index_getnext_tid(scan->desc, scan->direction) != NULL; dead++)
+	{
+		scan->at_dead_row = !index_fetch_heap(scan->desc, scan->slot);
+		if (!scan->at_dead_row || dead == CW_DEAD_ROWS_PER_STOP)
+			return true;
+	}
+	return false;
+}
+
 static bool
 next_visible(RowScan *scan)
 {
@@ -426,11 +463,11 @@ cw_scan_next(RowScan *scan, void *row)
 	bool found;
 
 	CHECK_FOR_INTERRUPTS();
-	found = next_visible(scan);
+	found = scan->stops ? next_stop(scan) : next_visible(scan);
 	if (scan->row_context != NULL)
 		MemoryContextReset(scan->row_context);
 	MemoryContextSwitchTo(scan->row_context != NULL ? scan->row_context : caller);
-	if (found && row != NULL)
+	if (found && row != NULL && !scan->at_dead_row)
 		read_row(scan->table, scan->slot, scan->narrow, row);
 	return found;
 }

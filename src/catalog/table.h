@@ -150,8 +150,10 @@ typedef struct RowScan
 {
 	ScanDirection direction; /* forward, unless the caller changes it */
 	bool narrow;			 /* if the caller sets it, text and jsonb fields are left out */
+	bool at_dead_row;		 /* see cw_scan_with_stops() */
 
 	/* private */
+	bool stops;
 	bool newest;
 	MemoryContext context;
 	MemoryContext row_context;
@@ -182,6 +184,17 @@ extern RowScan *cw_scan_newest(Table *table, const char *index, int nequal, int 
 							   const Datum *keys);
 extern bool cw_scan_next(RowScan *scan, void *row);
 extern void cw_scan_end(RowScan *scan);
+
+/*
+ * An old snapshot can keep any number of dead rows between two live ones.  From now on,
+ * cw_scan_next() also returns each time that it has passed this many, so that the caller
+ * can leave off.  It then sets at_dead_row, and reads nothing.
+ */
+#define CW_DEAD_ROWS_PER_STOP 100
+extern RowScan *cw_scan_with_stops(RowScan *scan);
+
+/* Of the row that such a scan is at, dead or live.  The index column is an integer or a time. */
+extern int64 cw_scan_key(RowScan *scan, int column);
 
 /* Reads the first row of a new scan, without its text and jsonb, and ends the scan. */
 extern bool cw_scan_first_narrowly(RowScan *scan, void *row);

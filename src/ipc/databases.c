@@ -103,8 +103,11 @@ cw_database_take_events(Database *database, bool everything, DatabaseEvents *eve
 	database->wake_at = DT_NOBEGIN;
 	database->pass_began = now;
 	database->recalled = 0;
-	events->wakeup.everything |= everything || now >= database->poll_at;
-	if (events->wakeup.everything)
+	if (everything)
+		events->wakeup.sweep = SWEEP_AT_ONCE;
+	else if (now >= database->poll_at)
+		events->wakeup.sweep = Max(events->wakeup.sweep, SWEEP_SLOWLY);
+	if (events->wakeup.sweep != SWEEP_NONE)
 		database->poll_at = cw_next_poll(now);
 	events->claims_ended = !dlist_is_empty(&database->ended);
 	events->urgent = database->urgent;

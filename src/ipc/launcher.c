@@ -41,7 +41,7 @@ cw_launcher_apply_settings(void)
 		cw_shared->enabled_since = GetCurrentTimestamp();
 	foreach_database(database)
 	{
-		database->wakeup.everything = true;
+		database->wakeup.sweep = SWEEP_AT_ONCE;
 		database->wake_at = DT_NOBEGIN;
 		cw_database_wake(database);
 	}

@@ -19,12 +19,13 @@ static uint64 entries_saved;
 void
 cw_wakeup_clear(Wakeup *wakeup)
 {
-	wakeup->everything = false;
+	wakeup->sweep = SWEEP_NONE;
 	wakeup->request_id = CW_NO_REQUEST;
 	wakeup->tick = CW_POSITION_NONE;
 	wakeup->expiry = CW_POSITION_NONE;
 	wakeup->alert = CW_POSITION_NONE;
-	wakeup->pruning = DT_NOEND;
+	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
+		wakeup->pruning[kind] = DT_NOEND;
 	wakeup->other_lanes = DT_NOEND;
 	wakeup->nlanes = 0;
 	wakeup->other_queues = DT_NOEND;
@@ -87,12 +88,13 @@ add_queue(Wakeup *wakeup, int64 queue_id, Position from)
 static void
 merge(Wakeup *into, const Wakeup *from)
 {
-	into->everything |= from->everything;
+	into->sweep = Max(into->sweep, from->sweep);
 	into->request_id = Min(into->request_id, from->request_id);
 	cw_position_lower(&into->tick, from->tick);
 	cw_position_lower(&into->expiry, from->expiry);
 	cw_position_lower(&into->alert, from->alert);
-	into->pruning = Min(into->pruning, from->pruning);
+	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
+		into->pruning[kind] = Min(into->pruning[kind], from->pruning[kind]);
 	into->other_lanes = Min(into->other_lanes, from->other_lanes);
 	for (int i = 0; i < from->nlanes; i++)
 		add_lane(into, from->lanes[i].id, from->lanes[i].from);
@@ -104,11 +106,12 @@ merge(Wakeup *into, const Wakeup *from)
 TimestampTz
 cw_wakeup_time(const Wakeup *wakeup)
 {
-	TimestampTz time = cw_time_plus(wakeup->pruning, cw_history_ttl * USECS_PER_SEC);
+	TimestampTz time = wakeup->alert.time;
 
-	if (wakeup->everything || wakeup->request_id != CW_NO_REQUEST)
+	if (wakeup->sweep != SWEEP_NONE || wakeup->request_id != CW_NO_REQUEST)
 		return DT_NOBEGIN;
-	time = Min(time, wakeup->alert.time);
+	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
+		time = Min(time, cw_time_plus(wakeup->pruning[kind], cw_history_ttl * USECS_PER_SEC));
 	time = Min(time, Min(wakeup->tick.time, Min(wakeup->expiry.time, wakeup->other_lanes)));
 	for (int i = 0; i < wakeup->nlanes; i++)
 		time = Min(time, wakeup->lanes[i].from.time);
@@ -209,17 +212,17 @@ cw_wake_for_request(int64 request_id)
 }
 
 void
-cw_wake_for_pruning(TimestampTz finished_at)
+cw_wake_for_pruning(Pruned kind, TimestampTz finished_at)
 {
 	Wakeup *wakeup = at_commit();
 
-	wakeup->pruning = Min(wakeup->pruning, finished_at);
+	wakeup->pruning[kind] = Min(wakeup->pruning[kind], finished_at);
 }
 
 void
 cw_wake_for_everything(void)
 {
-	at_commit()->everything = true;
+	at_commit()->sweep = SWEEP_AT_ONCE;
 }
 
 void
@@ -228,14 +231,14 @@ cw_wake_now(void)
 	Wakeup wakeup;
 
 	cw_wakeup_clear(&wakeup);
-	wakeup.everything = true;
+	wakeup.sweep = SWEEP_AT_ONCE;
 	deliver(&wakeup, false);
 }
 
 bool
 cw_wakeup_sole_entry(LaneId *lane, Position *position)
 {
-	if (!have_pending || entries_saved != 1 || pending.nqueues > 0 || pending.everything ||
+	if (!have_pending || entries_saved != 1 || pending.nqueues > 0 || pending.sweep != SWEEP_NONE ||
 		pending.request_id != CW_NO_REQUEST)
 		return false;
 	*lane = pending.lanes[0].id;

@@ -33,15 +33,33 @@ typedef struct LaneId
 #define CW_WAKEUP_LANES 32
 #define CW_WAKEUP_QUEUES 16
 
+/* Whether to search for work that no wake-up names: see scheduler/sweep.c. */
+typedef enum Sweep
+{
+	SWEEP_NONE,
+	SWEEP_SLOWLY, /* none is known of, but poll_interval has passed */
+	SWEEP_AT_ONCE
+} Sweep;
+
+/* The first two have a position, and the rest only a time to be looked at. */
+typedef enum Pruned
+{
+	PRUNE_ONE_OFFS,
+	PRUNE_EVENTS,
+	PRUNE_OTHERS
+} Pruned;
+
+#define CW_PRUNED_KINDS (PRUNE_OTHERS + 1)
+
 /* The earliest place in each index at which there may be something new. */
 typedef struct Wakeup
 {
-	bool everything;
+	Sweep sweep;
 	int64 request_id;
 	Position tick;
 	Position expiry;
 	Position alert;
-	TimestampTz pruning;
+	TimestampTz pruning[CW_PRUNED_KINDS];
 	TimestampTz other_lanes; /* for the lanes that did not fit below */
 	int nlanes;
 	struct
@@ -72,7 +90,7 @@ extern void cw_wake_for_tick(TimestampTz tick, int64 job_id);
 extern void cw_wake_for_expiry(TimestampTz expiry, int64 run_id);
 extern void cw_wake_for_alert(TimestampTz alert_at, int64 job_id);
 extern void cw_wake_for_request(int64 request_id);
-extern void cw_wake_for_pruning(TimestampTz finished_at);
+extern void cw_wake_for_pruning(Pruned kind, TimestampTz finished_at);
 extern void cw_wake_for_everything(void);
 
 /* For a change that has committed already. */

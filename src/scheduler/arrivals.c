@@ -37,7 +37,7 @@ put_in_line(void *argument)
 static Position
 take_due_entries(const BusyQueue *queue, TimestampTz now)
 {
-	RowScan *scan = cw_scan_row_by_row(cw_line_scan_later(queue->id, &queue->arrivals_from));
+	RowScan *scan = cw_scan_row_by_row(cw_line_scan_later(queue->id, queue->arrivals_from));
 	Position left = CW_POSITION_NONE;
 	int budget = CW_BATCH;
 	Entry entry;
@@ -84,7 +84,7 @@ row_of(const Arrival *arrival)
 static Position
 take_arrivals(const BusyQueue *queue)
 {
-	RowScan *scan = cw_scan_row_by_row(cw_arrival_scan(queue->id, &queue->arrivals_from));
+	RowScan *scan = cw_scan_row_by_row(cw_arrival_scan(queue->id, queue->arrivals_from));
 	Position left = CW_POSITION_NONE;
 	int budget = ROWS_PER_QUEUE;
 	Arrival arrival;
@@ -178,7 +178,7 @@ cw_take_in_arrivals(void)
 	ListCell *cell;
 
 	cw_groups_write();
-	cw_fronts_refresh();
+	cw_fronts_forget_idle();
 	cw_duty_begin(DUTY_ARRIVALS);
 	foreach(cell, cw_busy_queue_list())
 	{

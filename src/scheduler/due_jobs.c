@@ -35,8 +35,8 @@ static int64 next_reboot;
 void
 cw_ticks_apply_wakeup(const Wakeup *wakeup)
 {
-	cw_position_lower(&common, wakeup->everything ? CW_POSITION_FIRST : wakeup->tick);
-	if (wakeup->everything && next_reboot == 0)
+	cw_position_lower(&common, wakeup->tick);
+	if (wakeup->sweep == SWEEP_AT_ONCE && next_reboot == 0)
 		next_reboot = 1;
 }
 

@@ -13,6 +13,12 @@
 #include "scheduler/dispatch.h"
 #include "scheduler/guard.h"
 
+/* sweep.c.  Call cw_sweep_find() until it is false, and apply the wake-up that each call leaves. */
+extern void cw_sweep_apply_wakeup(const Wakeup *wakeup);
+extern void cw_sweep_begin_pass(void);
+extern bool cw_sweep_find(void);
+extern TimestampTz cw_sweep_due_at(void);
+
 /* settle.c.  Moves the claims that it has settled to the front, and returns how many they are. */
 extern int cw_settle(Claim **claims, int count);
 

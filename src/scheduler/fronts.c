@@ -8,15 +8,11 @@
 #include "postgres.h"
 
 #include "scheduler/fronts.h"
-#include "scheduler/pass.h"
 
 dlist_head cw_busy_queues = DLIST_STATIC_INIT(cw_busy_queues);
 
 static HTAB *queues_by_id;
 static HTAB *fronts_by_key;
-
-static bool sweep_wanted;
-static TimestampTz unexplored = DT_NOEND; /* arrivals in queues that no wake-up had room for */
 
 BusyQueue *
 cw_busy_queue(int64 queue_id)
@@ -78,41 +74,9 @@ cw_front_note_turn(const QueueState *state)
 void
 cw_fronts_apply_wakeup(const Wakeup *wakeup)
 {
-	sweep_wanted |= wakeup->everything;
-	unexplored = wakeup->everything ? DT_NOBEGIN : Min(unexplored, wakeup->other_queues);
 	for (int i = 0; i < wakeup->nqueues; i++)
 		cw_position_lower(&cw_busy_queue(wakeup->queues[i].id)->arrivals_from,
 						  wakeup->queues[i].from);
-}
-
-/* A probe of each index for each queue that is in it.  */
-static void
-find_arrivals(void)
-{
-	Arrival arrival;
-	Entry entry;
-
-	for (int64 id = PG_INT64_MIN; cw_scan_first_narrowly(cw_arrival_scan(id, NULL), &arrival);
-		 id = arrival.group.queue_id + 1)
-		cw_position_lower(&cw_busy_queue(arrival.group.queue_id)->arrivals_from,
-						  (Position){arrival.place.due_at, arrival.place.run_id});
-	for (int64 id = PG_INT64_MIN; cw_scan_first_narrowly(cw_line_scan_later(id, NULL), &entry);
-		 id = entry.queue_id + 1)
-		cw_position_lower(&cw_busy_queue(entry.queue_id)->arrivals_from,
-						  (Position){entry.due_at, entry.run.run_id});
-}
-
-static void
-find_fronts(void)
-{
-	QueueState state = {.queue_id = PG_INT64_MIN};
-
-	while (cw_scan_first_narrowly(cw_queue_state_scan_lanes(state.queue_id, state.lane), &state))
-	{
-		(void) cw_front_note_turn(&state);
-		cw_busy_queue(state.queue_id)->open_at = DT_NOBEGIN;
-		state.lane.priority++;
-	}
 }
 
 static void
@@ -138,24 +102,10 @@ forget_if_idle(BusyQueue *queue)
 }
 
 void
-cw_fronts_refresh(void)
+cw_fronts_forget_idle(void)
 {
 	dlist_mutable_iter iter;
 
-	if (unexplored <= cw_pass.time)
-	{
-		find_arrivals();
-		unexplored = DT_NOEND;
-	}
-	if (sweep_wanted)
-		find_fronts();
-	sweep_wanted = false;
 	dlist_foreach_modify(iter, &cw_busy_queues)
 		forget_if_idle(dlist_container(BusyQueue, node, iter.cur));
-}
-
-TimestampTz
-cw_fronts_refresh_at(void)
-{
-	return unexplored;
 }

@@ -47,8 +47,7 @@ extern Front *cw_front_note_turn(const QueueState *state);
 
 extern void cw_fronts_apply_wakeup(const Wakeup *wakeup);
 
-/* Finds the work that no wake-up has named, and forgets the queues that have none. */
-extern void cw_fronts_refresh(void);
-extern TimestampTz cw_fronts_refresh_at(void);
+/* Forgets the queues that have no work. */
+extern void cw_fronts_forget_idle(void);
 
 #endif /* CW_FRONTS_H */

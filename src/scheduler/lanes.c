@@ -36,9 +36,6 @@ typedef struct Lane
 static HTAB *lanes_by_id;
 static dlist_head lanes = DLIST_STATIC_INIT(lanes); /* least recently served first */
 
-/* From when on there may be entries in lanes that we have not been told of. */
-static TimestampTz unexplored = DT_NOEND;
-
 static uint64 pass_number = 1;
 
 static Lane *
@@ -149,7 +146,6 @@ sift_at(Lane *lane)
 void
 cw_lanes_apply_wakeup(const Wakeup *wakeup)
 {
-	unexplored = wakeup->everything ? DT_NOBEGIN : Min(unexplored, wakeup->other_lanes);
 	for (int i = 0; i < wakeup->nlanes; i++)
 		note_entry(wakeup->lanes[i].id, wakeup->lanes[i].from);
 }
@@ -164,33 +160,6 @@ cw_lanes_note_settled(LaneId id, bool started)
 	/* The claim that ended may have made the room that the lane was waiting for. */
 	if (lane->stalled)
 		lane->revisit_at = DT_NOBEGIN;
-}
-
-/* Finds the lanes that no wake-up has named, with a probe or two of the index for each. */
-static void
-explore(void)
-{
-	LaneId id = {InvalidOid, 0, PRIORITY_HIGH};
-	Entry entry;
-
-	for (;;)
-	{
-		RowScan *scan = cw_entry_scan_lanes(id, unexplored);
-		bool found;
-
-		scan->narrow = true;
-		found = cw_scan_next(scan, &entry);
-		cw_scan_end(scan);
-		if (!found)
-			break;
-		id = cw_entry_lane(&entry);
-		if (entry.due_at >= unexplored)
-		{
-			note_entry(id, cw_entry_position(&entry));
-			id.priority++;
-		}
-	}
-	unexplored = DT_NOEND;
 }
 
 typedef struct Start
@@ -234,8 +203,7 @@ offer(Lane *lane, Entry *entry, int *limit)
 	Position position = cw_entry_position(entry);
 	Start start = {entry, cw_window_has_place(&lane->window, lane->id.number)};
 
-	if ((entry->claim != 0 && cw_claim_of(entry->claim) != NULL) ||
-		cw_row_is_set_aside((RowId){ROW_RUN, 0, entry->run.run_id}))
+	if (cw_entry_is_claimed(entry) || cw_row_is_set_aside((RowId){ROW_RUN, 0, entry->run.run_id}))
 		return OFFER_PASSED_OVER;
 	if (entry->due_at > cw_pass.time || *limit == 0 || !cw_owner_has_time(lane->id.owner))
 	{
@@ -289,14 +257,25 @@ offer_unwritten(Lane *lane, Position before, int *limit)
 static void
 claim_lane(Lane *lane, int limit)
 {
-	RowScan *scan = cw_scan_row_by_row(cw_entry_scan_lane(lane->id, lane->from));
+	RowScan *scan = cw_scan_with_stops(cw_entry_scan_lane(lane->id, lane->from));
+	int dead_rows = 0;
 	bool goes_on = true;
 	Entry entry;
 
 	lane->from = CW_POSITION_NONE;
+	cw_scan_row_by_row(scan);
 	while (goes_on && cw_scan_next(scan, &entry))
-		goes_on = offer_unwritten(lane, cw_entry_position(&entry), &limit) &&
-				  offer(lane, &entry, &limit) != OFFER_REFUSED;
+	{
+		if (!scan->at_dead_row)
+			goes_on = offer_unwritten(lane, cw_entry_position(&entry), &limit) &&
+					  offer(lane, &entry, &limit) != OFFER_REFUSED;
+		else if ((dead_rows += CW_DEAD_ROWS_PER_STOP) >= CW_MOST_DEAD_ROWS)
+		{
+			/* A run that was due long ago has taken the lane back.  Others must not wait for it. */
+			lane->from = cw_entry_scan_position(scan);
+			goes_on = false;
+		}
+	}
 	if (goes_on)
 		(void) offer_unwritten(lane, CW_POSITION_NONE, &limit);
 	cw_scan_end(scan);
@@ -322,8 +301,6 @@ cw_lanes_claim(bool workflows, Priority priority)
 	dlist_mutable_iter iter;
 	ListCell *cell;
 
-	if (unexplored <= cw_pass.time)
-		explore();
 	dlist_foreach_modify(iter, &lanes)
 	{
 		Lane *lane = dlist_container(Lane, node, iter.cur);
@@ -434,7 +411,7 @@ cw_lane_note_queue_start(LaneId id, Dispatch dispatch)
 TimestampTz
 cw_lanes_due_at(void)
 {
-	TimestampTz due = unexplored;
+	TimestampTz due = DT_NOEND;
 	dlist_iter iter;
 
 	dlist_foreach(iter, &lanes)

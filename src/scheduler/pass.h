@@ -12,6 +12,9 @@
 /* The most rows that one duty deals with in a pass.  More would save no flush worth having. */
 #define CW_BATCH 1000
 
+/* The most dead rows that it passes over in one index.  Each takes about a microsecond. */
+#define CW_MOST_DEAD_ROWS 10000
+
 /* How soon to look again at a row that could not be dealt with, when no commit will wake us. */
 #define CW_LOOK_AGAIN (50 * CW_MSEC)
 

@@ -144,12 +144,15 @@ cw_prune(void)
 void
 cw_prune_apply_wakeup(const Wakeup *wakeup)
 {
-	sweep_wanted |= wakeup->everything;
-	if (wakeup->everything)
-		oldest = oldest_one_off = oldest_event = not_before = DT_NOBEGIN;
-	oldest = Min(oldest, wakeup->pruning);
-	oldest_one_off = Min(oldest_one_off, wakeup->pruning);
-	oldest_event = Min(oldest_event, wakeup->pruning);
+	if (wakeup->sweep != SWEEP_NONE)
+	{
+		sweep_wanted = true;
+		oldest = not_before = DT_NOBEGIN;
+	}
+	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
+		oldest = Min(oldest, wakeup->pruning[kind]);
+	oldest_one_off = Min(oldest_one_off, wakeup->pruning[PRUNE_ONE_OFFS]);
+	oldest_event = Min(oldest_event, wakeup->pruning[PRUNE_EVENTS]);
 }
 
 TimestampTz

@@ -92,7 +92,7 @@ cw_run_finish(Entry *entry, Outcome *outcome)
 	if (entry->run.job_id != 0)
 		update_job(entry, outcome);
 	else
-		cw_wake_for_pruning(outcome->finished_at);
+		cw_wake_for_pruning(PRUNE_ONE_OFFS, outcome->finished_at);
 }
 
 static bool

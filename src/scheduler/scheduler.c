@@ -46,8 +46,8 @@
 static Slot *me;
 
 /* The other duties keep their own positions. */
-static Position next_expiry;
-static Position next_alert;
+static Position next_expiry = {DT_NOEND};
+static Position next_alert = {DT_NOEND};
 static bool sweep_wanted;
 
 static TimestampTz live_since = CW_NO_TIME; /* CW_NO_TIME while disabled */
@@ -58,14 +58,16 @@ static int64 settle_at = CW_NEVER;
 static void
 apply_wakeup(const Wakeup *wakeup)
 {
-	if (wakeup->everything)
+	if (wakeup->sweep != SWEEP_NONE)
 	{
-		cw_pass.first_request = 0;
-		next_expiry = next_alert = CW_POSITION_FIRST;
 		sweep_wanted = true;
 		dormant = false;
 	}
-	cw_pass.first_request = Min(cw_pass.first_request, wakeup->request_id);
+
+	/* Requests cannot wait for the sweep to find them, since they hold back claims. */
+	cw_pass.first_request =
+		wakeup->sweep == SWEEP_AT_ONCE ? 0 : Min(cw_pass.first_request, wakeup->request_id);
+	cw_sweep_apply_wakeup(wakeup);
 	cw_ticks_apply_wakeup(wakeup);
 	cw_position_lower(&next_expiry, wakeup->expiry);
 	cw_position_lower(&next_alert, wakeup->alert);
@@ -84,20 +86,29 @@ apply_own_wakeup(void)
 		apply_wakeup(&wakeup);
 }
 
+static void
+sweep(void)
+{
+	do
+		apply_own_wakeup();
+	while (cw_sweep_find());
+	apply_own_wakeup();
+}
+
 /*
  * A user's transaction leaves its wake-up after it has become visible.  So we take
  * wake-ups before the pass takes its snapshot: the other way round, we could move
  * past a row that the snapshot did not show, and not look for it again.
  */
 static void
-take_events(bool sweep)
+take_events(bool everything)
 {
 	DatabaseEvents events;
 
-	cw_database_take_events(cw_pass.database, sweep, &events);
+	cw_database_take_events(cw_pass.database, everything, &events);
 	if (events.claims_ended)
 		settle_at =
-			Min(settle_at, cw_monotonic_now() + (events.urgent || sweep ? 0 : SETTLE_DELAY));
+			Min(settle_at, cw_monotonic_now() + (events.urgent || everything ? 0 : SETTLE_DELAY));
 	live_since = events.enabled_since;
 	apply_wakeup(&events.wakeup);
 }
@@ -114,6 +125,7 @@ next_due_time(void)
 		return DT_NOBEGIN;
 	due = Min(cw_prune_due_at(), next_expiry.time);
 	due = Min(due, next_alert.time);
+	due = Min(due, cw_sweep_due_at());
 	if (live_since == CW_NO_TIME)
 		return due;
 	due = Min(due, cw_ticks_due_at());
@@ -129,7 +141,7 @@ claim_due_entries(int nended)
 	for (Priority priority = PRIORITY_HIGH; priority <= PRIORITY_LOW; priority++)
 		cw_lanes_claim(true, priority);
 	cw_flow_flush();
-	apply_own_wakeup();
+	sweep();
 	cw_take_in_arrivals();
 	cw_lanes_begin_claims(nended);
 	for (Priority priority = PRIORITY_HIGH; priority <= PRIORITY_LOW; priority++)
@@ -163,6 +175,8 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 		cw_pass.has_set_aside = cw_set_aside_first(NULL) != NULL;
 	}
 	sweep_wanted = false;
+	cw_sweep_begin_pass();
+	sweep();
 
 	/* A careful pass must write all that a row leads to in that row's subtransaction. */
 	if (!cw_pass.careful)
@@ -177,7 +191,7 @@ do_duties(Claim **ended, int nended, TimestampTz activated_at)
 	apply_own_wakeup();
 	cw_expire_runs(&next_expiry);
 	cw_send_alerts(&next_alert);
-	apply_own_wakeup();
+	sweep();
 	if (enabled)
 		claim_due_entries(nended);
 	cw_flow_flush();

@@ -348,7 +348,7 @@ cw_queues_claim(Priority priority)
 TimestampTz
 cw_queues_due_at(void)
 {
-	TimestampTz due = cw_fronts_refresh_at();
+	TimestampTz due = DT_NOEND;
 	dlist_iter queues;
 	dlist_iter fronts;
 
