@@ -15,7 +15,6 @@
 #include "catalog/queue.h"
 #include "catalog/request.h"
 #include "catalog/rights.h"
-#include "ipc/claims.h"
 #include "workflow/workflow.h"
 
 PG_FUNCTION_INFO_V1(cw_set_queue);
@@ -157,7 +156,7 @@ tell_scheduler(const Queue *queue, bool was_suspended)
 {
 	cw_request_about_job(REQUEST_QUEUE_CHANGED, queue->named.owner, 0, queue->named.id);
 	if (!was_suspended)
-		cw_claims_recall(queue->named.owner);
+		cw_wake_for_new_limits(queue->named.owner);
 }
 
 Datum

@@ -155,7 +155,7 @@ extern bool cw_suspect_is_running(void);
 
 /*
  * As this transaction commits, has the owner's unstarted claims made afresh: it
- * changed a right, a secret or a queue.  InvalidOid stands for every owner.
+ * changed a right or a secret.  InvalidOid stands for every owner.
  */
 extern void cw_claims_recall(Oid owner);
 

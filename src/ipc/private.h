@@ -71,7 +71,10 @@ extern Claim *cw_claim_new(Database *database, Pool *pool, bool express);
 extern void cw_claim_publish(Claim *claim);
 extern bool cw_claim_withdraw_locked(Claim *claim);
 
-/* recall.c */
+/* recall.c.  A set of owners is a bit mask, and those that share a bit are recalled together. */
+#define OWNER_BIT(owner) (UINT64CONST(1) << ((owner) % 64))
+
+extern void cw_recall(uint64 owners);
 extern void cw_recall_among(dlist_head *claims, uint64 owners);
 
 #endif /* CW_PRIVATE_H */

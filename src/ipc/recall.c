@@ -8,9 +8,6 @@
 
 #include "ipc/private.h"
 
-/* A set of owners is a bit mask.  Owners that share a bit are recalled together. */
-#define OWNER_BIT(owner) (UINT64CONST(1) << ((owner) % 64))
-
 static uint64 owners_to_recall;
 
 /* A worker in the run's own database checks the owner's rights for itself. */
@@ -44,10 +41,17 @@ recall_ready(dlist_head *pools, uint64 owners)
 		cw_recall_among(&dlist_container(Pool, node, iter.cur)->ready, owners);
 }
 
-/*
- * By now other processes have been told of the change.  A pass that began
- * earlier may not have seen it, so its claims are recalled as it publishes them.
- */
+/* A pass under way may not have seen the change, so its claims are recalled as it publishes. */
+void
+cw_recall(uint64 owners)
+{
+	recall_ready(&cw_shared->sql_pools, owners);
+	recall_ready(&cw_shared->http_pools, owners);
+	foreach_database(database)
+		database->recalled |= owners;
+}
+
+/* By now other processes have been sent the invalidations that tell of changed rights. */
 static void
 recall_at_end(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *argument)
 {
@@ -59,10 +63,7 @@ recall_at_end(ResourceReleasePhase phase, bool is_commit, bool is_top_level, voi
 	if (!is_commit)
 		return;
 	cw_lock();
-	recall_ready(&cw_shared->sql_pools, owners);
-	recall_ready(&cw_shared->http_pools, owners);
-	foreach_database(database)
-		database->recalled |= owners;
+	cw_recall(owners);
 	cw_unlock();
 }
 

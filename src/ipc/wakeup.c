@@ -7,7 +7,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 
-#include "ipc/databases.h"
+#include "ipc/private.h"
 #include "ipc/settings.h"
 #include "util/clock.h"
 
@@ -20,6 +20,7 @@ void
 cw_wakeup_clear(Wakeup *wakeup)
 {
 	wakeup->sweep = SWEEP_NONE;
+	wakeup->recalled = 0;
 	wakeup->request_id = CW_NO_REQUEST;
 	wakeup->tick = CW_POSITION_NONE;
 	wakeup->expiry = CW_POSITION_NONE;
@@ -127,6 +128,8 @@ deliver(const Wakeup *wakeup, bool add_database)
 	Database *database;
 
 	cw_lock();
+	if (wakeup->recalled != 0)
+		cw_recall(wakeup->recalled);
 	database = add_database ? cw_database_add(MyDatabaseId) : cw_database_find(MyDatabaseId);
 	if (database != NULL)
 	{
@@ -223,6 +226,12 @@ void
 cw_wake_for_everything(void)
 {
 	at_commit()->sweep = SWEEP_AT_ONCE;
+}
+
+void
+cw_wake_for_new_limits(Oid owner)
+{
+	at_commit()->recalled |= OWNER_BIT(owner);
 }
 
 void

@@ -55,6 +55,7 @@ typedef enum Pruned
 typedef struct Wakeup
 {
 	Sweep sweep;
+	uint64 recalled; /* owners: see recall.c */
 	int64 request_id;
 	Position tick;
 	Position expiry;
@@ -92,6 +93,12 @@ extern void cw_wake_for_alert(TimestampTz alert_at, int64 job_id);
 extern void cw_wake_for_request(int64 request_id);
 extern void cw_wake_for_pruning(Pruned kind, TimestampTz finished_at);
 extern void cw_wake_for_everything(void);
+
+/*
+ * Also takes back the owner's unstarted claims.  After the wake-up it would be too late,
+ * since the scheduler might have made some under the new limits.
+ */
+extern void cw_wake_for_new_limits(Oid owner);
 
 /* For a change that has committed already. */
 extern void cw_wake_now(void);

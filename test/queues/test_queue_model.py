@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pytest
 
 from support import wait_for
-from support.runs import SCHEDULER, scheduler_stopped, served
+from support.runs import served
 
 PRIORITIES = ["high", "normal", "low"]
 clock = itertools.count(1)
@@ -119,12 +119,8 @@ class Trial:
         model.limits = {"max_running": self.random.randint(1, 4),
                         "ordered": self.random.random() < 0.5,
                         "group_max_running": self.random.choice([None, 1, 2])}
-
-        # The commit wakes the scheduler and then recalls claims, which costs their groups a turn.
-        self.db.wait_for(f"SELECT wait_event = 'Extension' {SCHEDULER}")
-        with scheduler_stopped(self.db):
-            self.db.run("SELECT cron_set_queue(%s, %s, ordered => %s, group_max_running => %s)",
-                        name, *model.limits.values())
+        self.db.run("SELECT cron_set_queue(%s, %s, ordered => %s, group_max_running => %s)",
+                    name, *model.limits.values())
         model.touch(*sorted({run.group for run in model.pending}))
 
     def toggle(self, name, model):
