@@ -36,12 +36,33 @@ static const Order orders[CW_WORK_INDEXES] = {
 	[INDEX_EVENTS] = {&cw_event_table, "event_expiry_idx", 0, {8}},
 };
 
-void
-cw_walk_begin(Walk *walk, WorkIndex index, TimestampTz since)
+static int
+count_columns(const Order *order)
 {
-	*walk = (Walk){.under_way = true, .index = index, .since = since, .budget = walk->budget};
+	int count = 0;
+
+	while (count < CW_MAX_KEYS && order->sizes[count] != 0)
+		count++;
+	return count;
+}
+
+static void
+go_to_start_of_part(Walk *walk, const Order *order)
+{
+	int64 *position = &walk->keys[order->part_columns];
+
+	position[0] = walk->from.time;
+	position[1] = walk->from.id;
+	position[2] = walk->from.step_id;
+	walk->nkeys = count_columns(order);
+}
+
+void
+cw_walk_begin(Walk *walk, WorkIndex index, Position from)
+{
+	*walk = (Walk){.under_way = true, .index = index, .from = from, .budget = walk->budget};
 	if (orders[index].part_columns == 0)
-		walk->keys[walk->nkeys++] = since;
+		go_to_start_of_part(walk, &orders[index]);
 }
 
 static RowScan *
@@ -62,32 +83,25 @@ scan_on(const Walk *walk, const Order *order)
 static bool
 take_keys(Walk *walk, const Order *order, RowScan *scan)
 {
-	bool moved = false;
-	int i;
+	const int64 *position = &walk->keys[order->part_columns];
+	bool moved = walk->nkeys == 0;
 
-	for (i = 0; i < CW_MAX_KEYS && order->sizes[i] != 0; i++)
+	walk->nkeys = count_columns(order);
+	for (int i = 0; i < walk->nkeys; i++)
 	{
 		int64 key = cw_scan_key(scan, i);
 
-		moved |= i >= walk->nkeys || key != walk->keys[i];
+		moved |= key != walk->keys[i];
 		walk->keys[i] = key;
 	}
-	walk->nkeys = i;
+	walk->position = (Position){position[0], position[1], (int32) position[2]};
 	return moved;
-}
-
-static void
-go_to_start_of_part(Walk *walk, const Order *order)
-{
-	walk->keys[order->part_columns] = walk->since;
-	walk->nkeys = order->part_columns + 1;
 }
 
 bool
 cw_walk_next(Walk *walk, bool (*is_wanted)(const void *row), void *row)
 {
 	const Order *order = &orders[walk->index];
-	const int64 *position = &walk->keys[order->part_columns];
 	bool found = false;
 	bool paused = false;
 	RowScan *scan;
@@ -107,7 +121,7 @@ cw_walk_next(Walk *walk, bool (*is_wanted)(const void *row), void *row)
 	{
 		bool moved = take_keys(walk, order, scan);
 
-		if (position[0] < walk->since)
+		if (cw_position_is_before(walk->position, walk->from))
 		{
 			cw_scan_end(scan);
 			go_to_start_of_part(walk, order);
@@ -124,7 +138,6 @@ cw_walk_next(Walk *walk, bool (*is_wanted)(const void *row), void *row)
 	}
 	cw_scan_end(scan);
 
-	walk->position = (Position){position[0], position[1], (int32) position[2]};
 	walk->part_done = found;
 	walk->under_way = paused || (found && order->part_columns > 0);
 	return found;

@@ -33,7 +33,7 @@ typedef struct Walk
 {
 	bool under_way;
 	WorkIndex index;
-	TimestampTz since; /* earlier rows are of no interest */
+	Position from;	   /* in each part; earlier rows are of no interest */
 	int budget;		   /* how many more dead rows it may pass; for the caller to set */
 	Position position; /* of the row that it has found */
 	int64 keys[CW_MAX_KEYS];
@@ -43,7 +43,7 @@ typedef struct Walk
 	bool part_done;
 } Walk;
 
-extern void cw_walk_begin(Walk *walk, WorkIndex index, TimestampTz since);
+extern void cw_walk_begin(Walk *walk, WorkIndex index, Position from);
 
 /*
  * Finds the first row of the next part that has any, not counting those that is_wanted()

@@ -27,9 +27,9 @@ cw_wakeup_clear(Wakeup *wakeup)
 	wakeup->alert = CW_POSITION_NONE;
 	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
 		wakeup->pruning[kind] = DT_NOEND;
-	wakeup->other_lanes = DT_NOEND;
+	wakeup->other_lanes = CW_POSITION_NONE;
 	wakeup->nlanes = 0;
-	wakeup->other_queues = DT_NOEND;
+	wakeup->other_queues = CW_POSITION_NONE;
 	wakeup->nqueues = 0;
 }
 
@@ -60,7 +60,7 @@ add_lane(Wakeup *wakeup, LaneId lane, Position from)
 		}
 	}
 	if (wakeup->nlanes == CW_WAKEUP_LANES)
-		wakeup->other_lanes = Min(wakeup->other_lanes, from.time);
+		cw_position_lower(&wakeup->other_lanes, from);
 	else
 	{
 		wakeup->lanes[wakeup->nlanes].id = lane;
@@ -78,7 +78,7 @@ add_queue(Wakeup *wakeup, int64 queue_id, Position from)
 	if (i < wakeup->nqueues)
 		cw_position_lower(&wakeup->queues[i].from, from);
 	else if (i == CW_WAKEUP_QUEUES)
-		wakeup->other_queues = Min(wakeup->other_queues, from.time);
+		cw_position_lower(&wakeup->other_queues, from);
 	else
 	{
 		wakeup->queues[i].id = queue_id;
@@ -96,10 +96,10 @@ merge(Wakeup *into, const Wakeup *from)
 	cw_position_lower(&into->alert, from->alert);
 	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
 		into->pruning[kind] = Min(into->pruning[kind], from->pruning[kind]);
-	into->other_lanes = Min(into->other_lanes, from->other_lanes);
+	cw_position_lower(&into->other_lanes, from->other_lanes);
 	for (int i = 0; i < from->nlanes; i++)
 		add_lane(into, from->lanes[i].id, from->lanes[i].from);
-	into->other_queues = Min(into->other_queues, from->other_queues);
+	cw_position_lower(&into->other_queues, from->other_queues);
 	for (int i = 0; i < from->nqueues; i++)
 		add_queue(into, from->queues[i].id, from->queues[i].from);
 }
@@ -113,12 +113,12 @@ cw_wakeup_time(const Wakeup *wakeup)
 		return DT_NOBEGIN;
 	for (Pruned kind = 0; kind < CW_PRUNED_KINDS; kind++)
 		time = Min(time, cw_time_plus(wakeup->pruning[kind], cw_history_ttl * USECS_PER_SEC));
-	time = Min(time, Min(wakeup->tick.time, Min(wakeup->expiry.time, wakeup->other_lanes)));
+	time = Min(time, Min(wakeup->tick.time, Min(wakeup->expiry.time, wakeup->other_lanes.time)));
 	for (int i = 0; i < wakeup->nlanes; i++)
 		time = Min(time, wakeup->lanes[i].from.time);
 	for (int i = 0; i < wakeup->nqueues; i++)
 		time = Min(time, wakeup->queues[i].from.time);
-	return Min(time, wakeup->other_queues);
+	return Min(time, wakeup->other_queues.time);
 }
 
 static void
@@ -180,6 +180,12 @@ cw_wake_for_lane(LaneId lane, Position from)
 {
 	add_lane(at_commit(), lane, from);
 	entries_saved++;
+}
+
+void
+cw_wake_for_any_lane(Position from)
+{
+	cw_position_lower(&at_commit()->other_lanes, from);
 }
 
 void

@@ -61,14 +61,14 @@ typedef struct Wakeup
 	Position expiry;
 	Position alert;
 	TimestampTz pruning[CW_PRUNED_KINDS];
-	TimestampTz other_lanes; /* for the lanes that did not fit below */
+	Position other_lanes; /* for the lanes that did not fit below */
 	int nlanes;
 	struct
 	{
 		LaneId id;
 		Position from;
 	} lanes[CW_WAKEUP_LANES];
-	TimestampTz other_queues;
+	Position other_queues;
 	int nqueues;
 	struct
 	{
@@ -86,6 +86,7 @@ extern TimestampTz cw_wakeup_time(const Wakeup *wakeup);
 
 /* These take effect when the transaction commits. */
 extern void cw_wake_for_lane(LaneId lane, Position from);
+extern void cw_wake_for_any_lane(Position from);
 extern void cw_wake_for_queue(int64 queue_id, Position from);
 extern void cw_wake_for_tick(TimestampTz tick, int64 job_id);
 extern void cw_wake_for_expiry(TimestampTz expiry, int64 run_id);
@@ -95,7 +96,7 @@ extern void cw_wake_for_pruning(Pruned kind, TimestampTz finished_at);
 extern void cw_wake_for_everything(void);
 
 /*
- * Also takes back the owner's unstarted claims.  After the wake-up it would be too late,
+ * Takes back the owner's unstarted claims with the wake-up.  After it would be too late,
  * since the scheduler might have made some under the new limits.
  */
 extern void cw_wake_for_new_limits(Oid owner);

@@ -19,6 +19,9 @@ extern void cw_sweep_begin_pass(void);
 extern bool cw_sweep_find(void);
 extern TimestampTz cw_sweep_due_at(void);
 
+/* Until it has, the scheduler may not know of its work, and the next would begin afresh. */
+extern bool cw_sweep_has_seen_all(void);
+
 /* settle.c.  Moves the claims that it has settled to the front, and returns how many they are. */
 extern int cw_settle(Claim **claims, int count);
 
@@ -42,6 +45,7 @@ extern void cw_send_alerts(Position *from);
 /* lanes.c.  Only cw_lanes_claim() needs a pass. */
 extern void cw_lanes_init(void);
 extern void cw_lanes_apply_wakeup(const Wakeup *wakeup);
+extern void cw_lanes_note_swept(LaneId id, Position position);
 extern void cw_lanes_note_settled(LaneId id, bool started);
 extern void cw_lanes_begin_claims(int nended);
 extern void cw_lanes_claim(bool workflows, Priority priority);

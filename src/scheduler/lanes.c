@@ -23,6 +23,7 @@ typedef struct Lane
 	LaneId id;
 	dlist_node node;
 	Position from;			/* no unclaimed entry is before this, or before "skipped" */
+	Position swept;			/* where the sweep last found an entry */
 	Position unsifted;		/* see sift.c */
 	Position skipped;		/* the first entry that was passed over */
 	TimestampTz revisit_at; /* when to go back to that */
@@ -48,6 +49,7 @@ get_lane(LaneId id)
 	{
 		*lane = (Lane){.id = id,
 					   .from = CW_POSITION_NONE,
+					   .swept = CW_POSITION_FIRST,
 					   .unsifted = CW_POSITION_NONE,
 					   .skipped = CW_POSITION_NONE,
 					   .revisit_at = DT_NOEND};
@@ -148,6 +150,13 @@ cw_lanes_apply_wakeup(const Wakeup *wakeup)
 {
 	for (int i = 0; i < wakeup->nlanes; i++)
 		note_entry(wakeup->lanes[i].id, wakeup->lanes[i].from);
+}
+
+void
+cw_lanes_note_swept(LaneId id, Position position)
+{
+	note_entry(id, position);
+	get_lane(id)->swept = position;
 }
 
 void
@@ -254,31 +263,37 @@ offer_unwritten(Lane *lane, Position before, int *limit)
 	return result != OFFER_REFUSED;
 }
 
+/*
+ * A run that was due long ago takes the lane back, perhaps over millions of dead rows.
+ * Those are left to the sweep, since the next such run would take the lane back again.
+ */
 static void
-claim_lane(Lane *lane, int limit)
+claim_lane(Lane *lane, Position from, int limit)
 {
-	RowScan *scan = cw_scan_with_stops(cw_entry_scan_lane(lane->id, lane->from));
+	RowScan *scan = cw_scan_row_by_row(cw_scan_with_stops(cw_entry_scan_lane(lane->id, from)));
+	Position left_off = CW_POSITION_NONE;
 	int dead_rows = 0;
 	bool goes_on = true;
 	Entry entry;
 
 	lane->from = CW_POSITION_NONE;
-	cw_scan_row_by_row(scan);
-	while (goes_on && cw_scan_next(scan, &entry))
+	while (goes_on && left_off.time == DT_NOEND && cw_scan_next(scan, &entry))
 	{
 		if (!scan->at_dead_row)
 			goes_on = offer_unwritten(lane, cw_entry_position(&entry), &limit) &&
 					  offer(lane, &entry, &limit) != OFFER_REFUSED;
-		else if ((dead_rows += CW_DEAD_ROWS_PER_STOP) >= CW_MOST_DEAD_ROWS)
-		{
-			/* A run that was due long ago has taken the lane back.  Others must not wait for it. */
-			lane->from = cw_entry_scan_position(scan);
-			goes_on = false;
-		}
+		else if ((dead_rows += CW_DEAD_ROWS_PER_STOP) >= CW_MOST_DEAD_ROWS &&
+				 cw_position_is_before(from, cw_entry_scan_position(scan)))
+			left_off = cw_entry_scan_position(scan);
 	}
-	if (goes_on)
-		(void) offer_unwritten(lane, CW_POSITION_NONE, &limit);
 	cw_scan_end(scan);
+
+	if (left_off.time != DT_NOEND)
+		cw_wake_for_any_lane(left_off);
+	if (left_off.time != DT_NOEND && cw_position_is_before(left_off, lane->swept))
+		claim_lane(lane, lane->swept, limit);
+	else if (goes_on)
+		(void) offer_unwritten(lane, CW_POSITION_NONE, &limit);
 }
 
 static bool
@@ -326,7 +341,7 @@ cw_lanes_claim(bool workflows, Priority priority)
 			continue;
 		if (room(lane) > 0)
 		{
-			claim_lane(lane, room(lane));
+			claim_lane(lane, lane->from, room(lane));
 			lane->queue_went_last = false;
 		}
 		else if (sift_at(lane) <= cw_pass.time)

@@ -382,7 +382,8 @@ cw_scheduler_main(Datum argument)
 
 		if (now < not_before || (now < settle_at && due > GetCurrentTimestamp()))
 			rest(due, last_work);
-		else if (me->leave_at != 0 && !first && now > me->started_at + CW_TURN_TIME)
+		else if (me->leave_at != 0 && cw_sweep_has_seen_all() &&
+				 now > me->started_at + CW_TURN_TIME)
 			proc_exit(0);
 		else
 		{

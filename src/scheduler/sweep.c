@@ -2,7 +2,7 @@
  * sweep.c
  *		Searches the indexes for the work that no wake-up has named.
  *
- * What it finds becomes a wake-up.  The duties keep their positions meanwhile,
+ * It tells the duties what it finds.  They keep their positions meanwhile,
  * so however many dead rows there are to pass, other work goes on.
  */
 #include "postgres.h"
@@ -17,8 +17,9 @@
 
 typedef struct Search
 {
-	bool wanted; /* there may be work that we have not been told of, from this time on: */
-	TimestampTz since;
+	bool wanted; /* there may be work that we have not been told of, from here on: */
+	Position from;
+	bool walked; /* to the end, at least once */
 	Walk walk;
 	Walk poll;
 } Search;
@@ -33,13 +34,14 @@ static Search searches[CW_WORK_INDEXES];
 static TimestampTz poll_goes_on_at;
 
 static void
-want(WorkIndex index, TimestampTz since)
+want(WorkIndex index, Position from)
 {
 	Search *search = &searches[index];
 
-	if (since == DT_NOEND)
+	if (from.time == DT_NOEND)
 		return;
-	search->since = search->wanted ? Min(search->since, since) : since;
+	if (!search->wanted || cw_position_is_before(from, search->from))
+		search->from = from;
 	search->wanted = true;
 }
 
@@ -57,33 +59,36 @@ cw_sweep_apply_wakeup(const Wakeup *wakeup)
 	{
 		if (wakeup->sweep == SWEEP_AT_ONCE)
 		{
-			want(index, DT_NOBEGIN);
+			want(index, CW_POSITION_FIRST);
 			searches[index].poll.under_way = false;
 		}
 		else if (!searches[index].poll.under_way)
-			cw_walk_begin(&searches[index].poll, index, DT_NOBEGIN);
+			cw_walk_begin(&searches[index].poll, index, CW_POSITION_FIRST);
 	}
 }
 
 /* A long run would otherwise send its lane back over all that has finished since it started. */
 static bool
-is_unclaimed(const void *row)
+needs_claim(const void *row)
 {
-	return !cw_entry_is_claimed(row);
+	const Entry *entry = row;
+
+	return !cw_entry_is_claimed(entry) &&
+		   !cw_row_is_set_aside((RowId){ROW_RUN, 0, entry->run.run_id});
 }
 
 static bool
 find(Walk *walk)
 {
-	bool reads_row = walk->index == INDEX_LANES || walk->index == INDEX_TURNS;
+	WorkIndex index = walk->index;
+	bool reads_row = index == INDEX_LANES || index == INDEX_TURNS;
 	Position at;
 	Row row;
 
-	if (!cw_walk_next(walk, walk->index == INDEX_LANES ? is_unclaimed : NULL,
-					  reads_row ? &row : NULL))
+	if (!cw_walk_next(walk, index == INDEX_LANES ? needs_claim : NULL, reads_row ? &row : NULL))
 		return false;
 	at = walk->position;
-	switch (walk->index)
+	switch (index)
 	{
 		case INDEX_REQUESTS:
 			cw_wake_for_request(at.time);
@@ -92,7 +97,7 @@ find(Walk *walk)
 			cw_wake_for_tick(at.time, at.id);
 			break;
 		case INDEX_LANES:
-			cw_wake_for_lane(cw_entry_lane(&row.entry), at);
+			cw_lanes_note_swept(cw_entry_lane(&row.entry), at);
 			break;
 		case INDEX_ARRIVALS:
 		case INDEX_LATER:
@@ -118,6 +123,16 @@ find(Walk *walk)
 	return true;
 }
 
+static bool
+walk_on(Search *search)
+{
+	bool was_under_way = search->walk.under_way;
+	bool found = find(&search->walk);
+
+	search->walked |= was_under_way && !search->walk.under_way;
+	return found;
+}
+
 void
 cw_sweep_begin_pass(void)
 {
@@ -139,20 +154,30 @@ cw_sweep_find(void)
 	{
 		Search *search = &searches[index];
 
-		if (find(&search->walk) || find(&search->poll))
+		if (walk_on(search) || find(&search->poll))
 			return true;
 
-		/* One that is under way may have passed the new work, but to restart it could go on for
-		 * ever. */
-		if (search->wanted && search->since <= cw_pass.time && !search->walk.under_way)
+		/* A walk is never restarted, or frequent wake-ups would keep it from its end. */
+		if (search->wanted && search->from.time <= cw_pass.time && !search->walk.under_way)
 		{
 			search->wanted = false;
-			cw_walk_begin(&search->walk, index, search->since);
-			if (find(&search->walk))
+			cw_walk_begin(&search->walk, index, search->from);
+			if (walk_on(search))
 				return true;
 		}
 	}
 	return false;
+}
+
+bool
+cw_sweep_has_seen_all(void)
+{
+	for (WorkIndex index = 0; index < CW_WORK_INDEXES; index++)
+	{
+		if (!searches[index].walked)
+			return false;
+	}
+	return true;
 }
 
 TimestampTz
@@ -167,7 +192,7 @@ cw_sweep_due_at(void)
 		if (search->walk.under_way)
 			return DT_NOBEGIN;
 		if (search->wanted)
-			due = Min(due, search->since);
+			due = Min(due, search->from.time);
 		if (search->poll.under_way)
 			due = Min(due, poll_goes_on_at);
 	}

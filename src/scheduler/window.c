@@ -22,7 +22,7 @@
 /* For each worker, one claim to execute and one to take next without waiting for a pass. */
 #define CLAIMS_PER_WORKER 2
 
-/* Takes a window from 8 claims to a full batch in three passes. */
+/* Takes a window from 8 claims to CW_BATCH in three passes. */
 #define DRY_GROWTH 8
 
 /* A pass costs a flush however little it claims, so wait until a quarter of the window is free. */
