@@ -155,7 +155,6 @@ rebuild(Table *table, LOCKMODE lockmode)
 		cw_require_current_schema();
 
 	/* Someone else's table of the same name must never be taken for ours. */
-	layout->sized_in = InvalidFullTransactionId;
 	layout->extension = installed.id;
 	layout->older = installed.age == SCHEMA_OLDER;
 	if (heap == NULL || !OidIsValid(layout->extension) ||

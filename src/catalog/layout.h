@@ -5,7 +5,6 @@
 #ifndef CW_LAYOUT_H
 #define CW_LAYOUT_H
 
-#include "access/transam.h"
 #include "nodes/execnodes.h"
 
 #include "catalog/table.h"
@@ -33,8 +32,6 @@ typedef struct TableLayout
 	int position[CW_MAX_COLUMNS];  /* of each Column in the tuple; negative if it is missing */
 	bool nullable[CW_MAX_COLUMNS]; /* of each Column */
 	void *empty_row;			   /* as cw_row_init() leaves it */
-	BlockNumber nblocks;		   /* at least, during this transaction: */
-	FullTransactionId sized_in;
 	int nindexes;
 	IndexLayout *indexes;
 	struct TableLayout *next;

@@ -20,7 +20,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/layout.h"
+#include "catalog/open.h"
 #include "compat.h"
 #include "util/size.h"
 
@@ -51,10 +51,10 @@ unique_check(Relation index, Change change)
 
 /* This and the next two return false if a row that is on trial has a conflict. */
 static bool
-add_index_entry(const IndexLayout *described, Relation heap, TupleTableSlot *slot, EState *estate,
+add_index_entry(const IndexLayout *described, OpenTable *open, TupleTableSlot *slot, EState *estate,
 				Change change)
 {
-	Relation index = index_open(described->relid, RowExclusiveLock);
+	Relation index = cw_index_to_write(open, described->relid);
 	IndexUniqueCheck check = unique_check(index, change);
 	bool unique = true;
 
@@ -71,16 +71,15 @@ add_index_entry(const IndexLayout *described, Relation heap, TupleTableSlot *slo
 		info.ii_Context = CurrentMemoryContext;
 
 		/* Only a primary key is sure to be unchanged, so that old versions of it can make room. */
-		unique = index_insert(index, values, nulls, &slot->tts_tid, heap, check,
+		unique = index_insert(index, values, nulls, &slot->tts_tid, open->heap, check,
 							  change >= UPDATED && described->primary, &info);
 		cw_index_insert_cleanup(index, &info);
 	}
-	index_close(index, NoLock);
 	return unique || check != UNIQUE_CHECK_PARTIAL;
 }
 
 static bool
-add_index_entries(const TableLayout *layout, Relation heap, TupleTableSlot *slot, Change change)
+add_index_entries(const TableLayout *layout, OpenTable *open, TupleTableSlot *slot, Change change)
 {
 	ExprContext *context = GetPerTupleExprContext(layout->estate);
 	bool unique = true;
@@ -92,7 +91,7 @@ add_index_entries(const TableLayout *layout, Relation heap, TupleTableSlot *slot
 
 		if ((change != UPDATED_IN_PAGE || cw_index_summarizes(index->info)) &&
 			ExecQual(index->info->ii_PredicateState, context))
-			unique &= add_index_entry(index, heap, slot, layout->estate, change);
+			unique &= add_index_entry(index, open, slot, layout->estate, change);
 	}
 	ResetExprContext(context);
 	return unique;
@@ -122,8 +121,9 @@ row_to_write(const Table *table, void *row)
 static bool
 write_row(Table *table, void *row, Change change)
 {
-	Relation heap = cw_layout_open(table, RowExclusiveLock);
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(heap), &TTSOpsVirtual);
+	OpenTable *open = cw_table_open(table, RowExclusiveLock);
+	Relation heap = open->heap;
+	TupleTableSlot *slot = cw_slot_to_write(open);
 	HeapTuple tuple;
 	bool unique;
 
@@ -137,11 +137,10 @@ write_row(Table *table, void *row, Change change)
 		change = UPDATED_IN_PAGE;
 	*(ItemPointer) row = slot->tts_tid = tuple->t_self;
 	cw_hint_set(table, slot);
-	unique = add_index_entries(table->layout, heap, slot, change);
+	unique = add_index_entries(table->layout, open, slot, change);
 
 	heap_freetuple(tuple);
-	ExecDropSingleTupleTableSlot(slot);
-	table_close(heap, NoLock);
+	cw_table_close(open);
 	CommandCounterIncrement();
 	return unique;
 }
@@ -167,11 +166,11 @@ cw_table_update(Table *table, void *row)
 void
 cw_table_delete(Table *table, const void *row)
 {
-	Relation heap = cw_layout_open(table, RowExclusiveLock);
+	OpenTable *open = cw_table_open(table, RowExclusiveLock);
 	ItemPointerData tid = *(const ItemPointerData *) row;
 
-	simple_heap_delete(heap, &tid);
-	table_close(heap, NoLock);
+	simple_heap_delete(open->heap, &tid);
+	cw_table_close(open);
 	CommandCounterIncrement();
 	if (table->hooks != NULL)
 		table->hooks->after_delete((const char *) row + table->hooks->offset);
@@ -180,16 +179,15 @@ cw_table_delete(Table *table, const void *row)
 static bool
 lock_row(Table *table, const void *row, LockTupleMode mode, bool wait)
 {
-	Relation heap = cw_layout_open(table, RowExclusiveLock);
-	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	OpenTable *open = cw_table_open(table, RowExclusiveLock);
 	ItemPointerData tid = *(const ItemPointerData *) row;
 	TM_FailureData failure;
 	TM_Result result;
 
-	result = table_tuple_lock(heap, &tid, GetActiveSnapshot(), slot, GetCurrentCommandId(true),
-							  mode, wait ? LockWaitBlock : LockWaitSkip, 0, &failure);
-	ExecDropSingleTupleTableSlot(slot);
-	table_close(heap, NoLock);
+	result = table_tuple_lock(open->heap, &tid, GetActiveSnapshot(), cw_slot_to_read(open),
+							  GetCurrentCommandId(true), mode, wait ? LockWaitBlock : LockWaitSkip,
+							  0, &failure);
+	cw_table_close(open);
 	return result == TM_Ok;
 }
 
@@ -230,30 +228,16 @@ register_snapshot(void)
 bool
 cw_table_is_own(Table *table, const void *row)
 {
-	Relation heap = cw_layout_open(table, AccessShareLock);
-	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	OpenTable *open = cw_table_open(table, AccessShareLock);
+	TupleTableSlot *slot = cw_slot_to_read(open);
 	ItemPointerData tid = *(const ItemPointerData *) row;
 	bool null;
-	bool own = table_tuple_fetch_row_version(heap, &tid, SnapshotAny, slot) &&
+	bool own = table_tuple_fetch_row_version(open->heap, &tid, SnapshotAny, slot) &&
 			   TransactionIdIsCurrentTransactionId(DatumGetTransactionId(
 				   slot_getsysattr(slot, MinTransactionIdAttributeNumber, &null)));
 
-	ExecDropSingleTupleTableSlot(slot);
-	table_close(heap, NoLock);
+	cw_table_close(open);
 	return own;
-}
-
-/* Asking for a table's size is a system call, and it cannot shrink while we hold our lock. */
-static bool
-has_block(TableLayout *layout, Relation heap, BlockNumber block)
-{
-	FullTransactionId transaction = GetTopFullTransactionIdIfAny();
-
-	if (!FullTransactionIdIsValid(transaction) ||
-		!FullTransactionIdEquals(layout->sized_in, transaction) || block >= layout->nblocks)
-		layout->nblocks = RelationGetNumberOfBlocks(heap);
-	layout->sized_in = IsSubTransaction() ? InvalidFullTransactionId : transaction;
-	return block < layout->nblocks;
 }
 
 /* As an index scan would.  Otherwise the update that follows may find no room, and not be HOT. */
@@ -278,23 +262,24 @@ has_key(const Table *table, TupleTableSlot *slot, const RowKey *key)
 static bool
 fetch_row(Table *table, ItemPointer tid, const RowKey *key, void *row)
 {
-	Relation heap = cw_layout_open(table, AccessShareLock);
+	OpenTable *open = cw_table_open(table, AccessShareLock);
 	bool found = false;
 
-	if (ItemPointerIsValid(tid) && has_block(table->layout, heap, ItemPointerGetBlockNumber(tid)))
+	if (ItemPointerIsValid(tid) && cw_table_has_block(open, ItemPointerGetBlockNumber(tid)))
 	{
-		Snapshot snapshot = register_snapshot();
-		TupleTableSlot *slot = table_slot_create(heap, NULL);
+		TupleTableSlot *slot = cw_slot_to_read(open);
 
-		prune_page(heap, ItemPointerGetBlockNumber(tid));
-		found = table_tuple_fetch_row_version(heap, tid, snapshot, slot) &&
+		/* This copy need not be registered, since the active snapshot outlives it. */
+		SnapshotData snapshot = *GetActiveSnapshot();
+
+		snapshot.curcid = GetCurrentCommandId(false);
+		prune_page(open->heap, ItemPointerGetBlockNumber(tid));
+		found = table_tuple_fetch_row_version(open->heap, tid, &snapshot, slot) &&
 				(key == NULL || has_key(table, slot, key));
 		if (found && row != NULL)
 			read_row(table, slot, false, row);
-		ExecDropSingleTupleTableSlot(slot);
-		UnregisterSnapshot(snapshot);
 	}
-	table_close(heap, NoLock);
+	cw_table_close(open);
 	return found;
 }
 

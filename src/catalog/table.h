@@ -208,6 +208,13 @@ extern bool cw_scan_delete_some(RowScan *scan);
  */
 extern RowScan *cw_scan_row_by_row(RowScan *scan);
 
+/*
+ * Between these, tables stay open from one row to the next, and are locked as for a
+ * write.  They are for the scheduler: an error that is not caught ends its process.
+ */
+extern void cw_tables_keep_open(void);
+extern void cw_tables_close(void);
+
 /* Locks the table against DROP, and returns its OID. */
 extern Oid cw_table_relid(Table *table);
 

@@ -287,7 +287,11 @@ run_pass(void)
 	if (dormant)
 		note_settled(ended, nsettled);
 	else
+	{
+		cw_tables_keep_open();
 		nsettled = do_duties(ended, nended, activated_at);
+		cw_tables_close();
+	}
 	pay_flushes();
 
 	/* A crash is counted only against claims that survive it, so flush these in any case. */

@@ -17,9 +17,9 @@
 
 typedef struct Search
 {
+	bool walked; /* to the end, at least once */
 	bool wanted; /* there may be work that we have not been told of, from here on: */
 	Position from;
-	bool walked; /* to the end, at least once */
 	Walk walk;
 	Walk poll;
 } Search;
