@@ -66,7 +66,7 @@ add_index_entry(const IndexLayout *described, OpenTable *open, TupleTableSlot *s
 
 		FormIndexDatum(described->info, slot, estate, values, nulls);
 
-		/* What the access method caches must not outlive this opening of the index. */
+		/* What the access method caches would not last as long as described->info. */
 		info = *described->info;
 		info.ii_Context = CurrentMemoryContext;
 

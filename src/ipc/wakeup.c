@@ -183,12 +183,6 @@ cw_wake_for_lane(LaneId lane, Position from)
 }
 
 void
-cw_wake_for_any_lane(Position from)
-{
-	cw_position_lower(&at_commit()->other_lanes, from);
-}
-
-void
 cw_wake_for_queue(int64 queue_id, Position from)
 {
 	add_queue(at_commit(), queue_id, from);

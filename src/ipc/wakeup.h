@@ -86,7 +86,6 @@ extern TimestampTz cw_wakeup_time(const Wakeup *wakeup);
 
 /* These take effect when the transaction commits. */
 extern void cw_wake_for_lane(LaneId lane, Position from);
-extern void cw_wake_for_any_lane(Position from);
 extern void cw_wake_for_queue(int64 queue_id, Position from);
 extern void cw_wake_for_tick(TimestampTz tick, int64 job_id);
 extern void cw_wake_for_expiry(TimestampTz expiry, int64 run_id);
@@ -96,7 +95,7 @@ extern void cw_wake_for_pruning(Pruned kind, TimestampTz finished_at);
 extern void cw_wake_for_everything(void);
 
 /*
- * Takes back the owner's unstarted claims with the wake-up.  After it would be too late,
+ * Takes back the owner's unstarted claims with the wake-up.  Later would be too late,
  * since the scheduler might have made some under the new limits.
  */
 extern void cw_wake_for_new_limits(Oid owner);

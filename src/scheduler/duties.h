@@ -45,7 +45,6 @@ extern void cw_send_alerts(Position *from);
 /* lanes.c.  Only cw_lanes_claim() needs a pass. */
 extern void cw_lanes_init(void);
 extern void cw_lanes_apply_wakeup(const Wakeup *wakeup);
-extern void cw_lanes_note_swept(LaneId id, Position position);
 extern void cw_lanes_note_settled(LaneId id, bool started);
 extern void cw_lanes_begin_claims(int nended);
 extern void cw_lanes_claim(bool workflows, Priority priority);

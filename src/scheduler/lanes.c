@@ -22,8 +22,9 @@ typedef struct Lane
 {
 	LaneId id;
 	dlist_node node;
-	Position from;			/* no unclaimed entry is before this, or before "skipped" */
-	Position swept;			/* where the sweep last found an entry */
+	Position from; /* unclaimed entries begin here, at a walk, or at "skipped" */
+	Position walk; /* see claim_lane() */
+	Position next_walk;
 	Position unsifted;		/* see sift.c */
 	Position skipped;		/* the first entry that was passed over */
 	TimestampTz revisit_at; /* when to go back to that */
@@ -49,7 +50,8 @@ get_lane(LaneId id)
 	{
 		*lane = (Lane){.id = id,
 					   .from = CW_POSITION_NONE,
-					   .swept = CW_POSITION_FIRST,
+					   .walk = CW_POSITION_NONE,
+					   .next_walk = CW_POSITION_NONE,
 					   .unsifted = CW_POSITION_NONE,
 					   .skipped = CW_POSITION_NONE,
 					   .revisit_at = DT_NOEND};
@@ -153,13 +155,6 @@ cw_lanes_apply_wakeup(const Wakeup *wakeup)
 }
 
 void
-cw_lanes_note_swept(LaneId id, Position position)
-{
-	note_entry(id, position);
-	get_lane(id)->swept = position;
-}
-
-void
 cw_lanes_note_settled(LaneId id, bool started)
 {
 	Lane *lane = get_lane(id);
@@ -216,7 +211,7 @@ offer(Lane *lane, Entry *entry, int *limit)
 		return OFFER_PASSED_OVER;
 	if (entry->due_at > cw_pass.time || *limit == 0 || !cw_owner_has_time(lane->id.owner))
 	{
-		lane->from = position;
+		cw_position_lower(&lane->from, position);
 		return OFFER_REFUSED;
 	}
 
@@ -263,12 +258,9 @@ offer_unwritten(Lane *lane, Position before, int *limit)
 	return result != OFFER_REFUSED;
 }
 
-/*
- * A run that was due long ago takes the lane back, perhaps over millions of dead rows.
- * Those are left to the sweep, since the next such run would take the lane back again.
- */
-static void
-claim_lane(Lane *lane, Position from, int limit)
+/* Returns where it left off if it met too many dead rows, and else CW_POSITION_NONE. */
+static Position
+claim_from(Lane *lane, Position from, int *limit)
 {
 	RowScan *scan = cw_scan_row_by_row(cw_scan_with_stops(cw_entry_scan_lane(lane->id, from)));
 	Position left_off = CW_POSITION_NONE;
@@ -276,24 +268,48 @@ claim_lane(Lane *lane, Position from, int limit)
 	bool goes_on = true;
 	Entry entry;
 
-	lane->from = CW_POSITION_NONE;
 	while (goes_on && left_off.time == DT_NOEND && cw_scan_next(scan, &entry))
 	{
 		if (!scan->at_dead_row)
-			goes_on = offer_unwritten(lane, cw_entry_position(&entry), &limit) &&
-					  offer(lane, &entry, &limit) != OFFER_REFUSED;
+			goes_on = offer_unwritten(lane, cw_entry_position(&entry), limit) &&
+					  offer(lane, &entry, limit) != OFFER_REFUSED;
 		else if ((dead_rows += CW_DEAD_ROWS_PER_STOP) >= CW_MOST_DEAD_ROWS &&
 				 cw_position_is_before(from, cw_entry_scan_position(scan)))
 			left_off = cw_entry_scan_position(scan);
 	}
+	if (goes_on)
+		(void) offer_unwritten(lane, CW_POSITION_NONE, limit);
 	cw_scan_end(scan);
+	return left_off;
+}
 
-	if (left_off.time != DT_NOEND)
-		cw_wake_for_any_lane(left_off);
-	if (left_off.time != DT_NOEND && cw_position_is_before(left_off, lane->swept))
-		claim_lane(lane, lane->swept, limit);
-	else if (goes_on)
-		(void) offer_unwritten(lane, CW_POSITION_NONE, &limit);
+/*
+ * A run that was due long ago takes the lane back, perhaps over millions of dead rows.
+ * The walk over those has a position of its own, which the next such run leaves alone.
+ */
+static void
+claim_lane(Lane *lane, int limit)
+{
+	Position from = lane->from;
+
+	if (from.time <= cw_pass.time)
+	{
+		lane->from = CW_POSITION_NONE;
+		cw_position_lower(&lane->next_walk, claim_from(lane, from, &limit));
+	}
+	if (lane->walk.time == DT_NOEND)
+	{
+		lane->walk = lane->next_walk;
+		lane->next_walk = CW_POSITION_NONE;
+	}
+	else if (limit > 0)
+		lane->walk = claim_from(lane, lane->walk, &limit);
+}
+
+static TimestampTz
+first_due_at(const Lane *lane)
+{
+	return Min(lane->from.time, Min(lane->walk.time, lane->next_walk.time));
 }
 
 static bool
@@ -306,7 +322,7 @@ is_due(Lane *lane)
 		lane->revisit_at = DT_NOEND;
 		lane->stalled = false;
 	}
-	return !lane->stalled && lane->from.time <= cw_pass.time && room(lane) > 0;
+	return !lane->stalled && first_due_at(lane) <= cw_pass.time && room(lane) > 0;
 }
 
 void
@@ -322,7 +338,7 @@ cw_lanes_claim(bool workflows, Priority priority)
 
 		if (lane->id.priority != priority || (lane->id.number == CW_LANE_WORKFLOW) != workflows)
 			continue;
-		if (lane->window.claimed == 0 && lane->from.time == DT_NOEND &&
+		if (lane->window.claimed == 0 && first_due_at(lane) == DT_NOEND &&
 			lane->revisit_at == DT_NOEND)
 		{
 			dlist_delete(&lane->node);
@@ -341,7 +357,7 @@ cw_lanes_claim(bool workflows, Priority priority)
 			continue;
 		if (room(lane) > 0)
 		{
-			claim_lane(lane, lane->from, room(lane));
+			claim_lane(lane, room(lane));
 			lane->queue_went_last = false;
 		}
 		else if (sift_at(lane) <= cw_pass.time)
@@ -435,8 +451,8 @@ cw_lanes_due_at(void)
 		TimestampTz sift = sift_at(lane);
 
 		due = Min(due, Min(sift, lane->revisit_at));
-		if (lane->from.time < due && !lane->stalled && room(lane) > 0)
-			due = lane->from.time;
+		if (first_due_at(lane) < due && !lane->stalled && room(lane) > 0)
+			due = first_due_at(lane);
 	}
 	return due;
 }

@@ -12,8 +12,7 @@
 /* The most rows that one duty deals with in a pass.  More would save no flush worth having. */
 #define CW_BATCH 1000
 
-/* The most dead rows that a sweep of one index, or a lane, goes over in a pass.  Each takes about a
- * microsecond. */
+/* The most dead rows that a sweep or a lane passes in one scan: a few milliseconds' worth. */
 #define CW_MOST_DEAD_ROWS 10000
 
 /* How soon to look again at a row that could not be dealt with, when no commit will wake us. */

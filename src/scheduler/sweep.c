@@ -2,7 +2,7 @@
  * sweep.c
  *		Searches the indexes for the work that no wake-up has named.
  *
- * It tells the duties what it finds.  They keep their positions meanwhile,
+ * What it finds becomes a wake-up.  The duties keep their positions meanwhile,
  * so however many dead rows there are to pass, other work goes on.
  */
 #include "postgres.h"
@@ -69,12 +69,9 @@ cw_sweep_apply_wakeup(const Wakeup *wakeup)
 
 /* A long run would otherwise send its lane back over all that has finished since it started. */
 static bool
-needs_claim(const void *row)
+is_unclaimed(const void *row)
 {
-	const Entry *entry = row;
-
-	return !cw_entry_is_claimed(entry) &&
-		   !cw_row_is_set_aside((RowId){ROW_RUN, 0, entry->run.run_id});
+	return !cw_entry_is_claimed(row);
 }
 
 static bool
@@ -85,7 +82,7 @@ find(Walk *walk)
 	Position at;
 	Row row;
 
-	if (!cw_walk_next(walk, index == INDEX_LANES ? needs_claim : NULL, reads_row ? &row : NULL))
+	if (!cw_walk_next(walk, index == INDEX_LANES ? is_unclaimed : NULL, reads_row ? &row : NULL))
 		return false;
 	at = walk->position;
 	switch (index)
@@ -97,7 +94,7 @@ find(Walk *walk)
 			cw_wake_for_tick(at.time, at.id);
 			break;
 		case INDEX_LANES:
-			cw_lanes_note_swept(cw_entry_lane(&row.entry), at);
+			cw_wake_for_lane(cw_entry_lane(&row.entry), at);
 			break;
 		case INDEX_ARRIVALS:
 		case INDEX_LATER:

@@ -37,6 +37,7 @@ def hide_run(db, action="'SELECT 1'", dead_rows=DEAD_ROWS):
 
 def restart_scheduler(db):
     db.run(f"SELECT pg_terminate_backend(pid, 5000) {SCHEDULER}")
+    db.run("SELECT cron_enqueue('SELECT 1')")  # in case it had left already
 
 
 def test_a_poll_finds_a_run_behind_dead_rows(db):
