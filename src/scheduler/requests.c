@@ -178,7 +178,7 @@ reassign_entries(const Request *request, int64 from_run_id)
 		else if (is_reassigned(&entry.run, request) &&
 				 cw_entry_get(entry.run.run_id, entry.step_id, &entry))
 		{
-			if (cw_claim_of(entry.claim) != NULL)
+			if (cw_entry_is_claimed(&entry))
 				(void) cw_entry_withdraw(&entry);
 			entry.run.owner = request->new_owner;
 			cw_entry_save(&entry);

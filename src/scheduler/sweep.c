@@ -17,9 +17,8 @@
 
 typedef struct Search
 {
-	bool walked; /* to the end, at least once */
-	bool wanted; /* there may be work that we have not been told of, from here on: */
-	Position from;
+	bool walked;   /* to the end, at least once */
+	Position from; /* of the next walk, or CW_POSITION_NONE; a new scheduler sets it to the first */
 	Walk walk;
 	Walk poll;
 } Search;
@@ -33,24 +32,12 @@ typedef union Row
 static Search searches[CW_WORK_INDEXES];
 static TimestampTz poll_goes_on_at;
 
-static void
-want(WorkIndex index, Position from)
-{
-	Search *search = &searches[index];
-
-	if (from.time == DT_NOEND)
-		return;
-	if (!search->wanted || cw_position_is_before(from, search->from))
-		search->from = from;
-	search->wanted = true;
-}
-
 void
 cw_sweep_apply_wakeup(const Wakeup *wakeup)
 {
-	want(INDEX_LANES, wakeup->other_lanes);
-	want(INDEX_ARRIVALS, wakeup->other_queues);
-	want(INDEX_LATER, wakeup->other_queues);
+	cw_position_lower(&searches[INDEX_LANES].from, wakeup->other_lanes);
+	cw_position_lower(&searches[INDEX_ARRIVALS].from, wakeup->other_queues);
+	cw_position_lower(&searches[INDEX_LATER].from, wakeup->other_queues);
 	if (wakeup->sweep == SWEEP_NONE)
 		return;
 
@@ -59,7 +46,7 @@ cw_sweep_apply_wakeup(const Wakeup *wakeup)
 	{
 		if (wakeup->sweep == SWEEP_AT_ONCE)
 		{
-			want(index, CW_POSITION_FIRST);
+			cw_position_lower(&searches[index].from, CW_POSITION_FIRST);
 			searches[index].poll.under_way = false;
 		}
 		else if (!searches[index].poll.under_way)
@@ -155,10 +142,10 @@ cw_sweep_find(void)
 			return true;
 
 		/* A walk is never restarted, or frequent wake-ups would keep it from its end. */
-		if (search->wanted && search->from.time <= cw_pass.time && !search->walk.under_way)
+		if (search->from.time <= cw_pass.time && !search->walk.under_way)
 		{
-			search->wanted = false;
 			cw_walk_begin(&search->walk, index, search->from);
+			search->from = CW_POSITION_NONE;
 			if (walk_on(search))
 				return true;
 		}
@@ -188,8 +175,7 @@ cw_sweep_due_at(void)
 
 		if (search->walk.under_way)
 			return DT_NOBEGIN;
-		if (search->wanted)
-			due = Min(due, search->from.time);
+		due = Min(due, search->from.time);
 		if (search->poll.under_way)
 			due = Min(due, poll_goes_on_at);
 	}
